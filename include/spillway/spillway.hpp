@@ -1,0 +1,22 @@
+#pragma once
+
+// The whole core API.
+
+#include <spillway/ack.hpp>
+#include <spillway/change.hpp>
+#include <spillway/checkpoint.hpp>
+#include <spillway/checkpoint_file.hpp>
+#include <spillway/error.hpp>
+#include <spillway/lsn.hpp>
+#include <spillway/options.hpp>
+#include <spillway/relation.hpp>
+#include <spillway/row.hpp>
+#include <spillway/schema_change.hpp>
+#include <spillway/sink.hpp>
+#include <spillway/size.hpp>
+#include <spillway/slot.hpp>
+#include <spillway/stats.hpp>
+#include <spillway/stream.hpp>
+#include <spillway/transaction.hpp>
+#include <spillway/type.hpp>
+#include <spillway/value.hpp>

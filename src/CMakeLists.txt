@@ -1,0 +1,18 @@
+find_package(PostgreSQL 14 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Threads REQUIRED)
+find_path(SPILLWAY_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+add_library(spillway)
+add_library(spillway::spillway ALIAS spillway)
+spillway_configure_target(spillway)
+target_include_directories(spillway
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(spillway SYSTEM PRIVATE ${SPILLWAY_XXHASH_INCLUDE_DIR})
+target_link_libraries(spillway PRIVATE PostgreSQL::PostgreSQL fmt::fmt spdlog::spdlog OpenSSL::SSL Threads::Threads)
+
+add_subdirectory(model)
+add_subdirectory(values)
