@@ -1,10 +1,3 @@
-find_package(PostgreSQL 14 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(Threads REQUIRED)
-find_path(SPILLWAY_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
 add_library(spillway)
 add_library(spillway::spillway ALIAS spillway)
 spillway_configure_target(spillway)

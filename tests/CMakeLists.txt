@@ -1,2 +1,4 @@
 find_package(GTest REQUIRED)
-include(GoogleTest)
+include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
+
+add_subdirectory(support)
