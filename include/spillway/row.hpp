@@ -31,6 +31,9 @@ class Row {
     Iterator operator++(int) noexcept { return {relation_, cells_, index_++}; }
     bool operator==(const Iterator& other) const noexcept { return index_ == other.index_; }
 
+    /// Where the value's column is in `Relation::columns()`.
+    [[nodiscard]] std::size_t column_index() const noexcept { return *index_; }
+
    private:
     const Relation* relation_ = nullptr;
     const Cell* cells_ = nullptr;

@@ -7,6 +7,7 @@
 #include <spillway/checkpoint.hpp>
 #include <spillway/checkpoint_file.hpp>
 #include <spillway/error.hpp>
+#include <spillway/json.hpp>
 #include <spillway/lsn.hpp>
 #include <spillway/options.hpp>
 #include <spillway/relation.hpp>
