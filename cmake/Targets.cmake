@@ -16,6 +16,17 @@ function(spillway_configure_target target)
   endif()
 endfunction()
 
+# The core or a component, static or shared. Before 1.0 a minor version may break the ABI, so it is in the soname.
+function(spillway_configure_library target)
+  spillway_configure_target(${target})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # Otherwise position-independent code may not inline one exported function into another.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()
+
 # spillway_add_component(NAME [SOURCES file...] [USES component...] [PACKAGES name...] [PKG_CONFIG module...]
 #                        [LINK target...])
 #
@@ -52,8 +63,13 @@ function(spillway_add_component name)
   set(target spillway_${name})
   add_library(${target} ${arg_SOURCES})
   add_library(spillway::${name} ALIAS ${target})
-  spillway_configure_target(${target})
+  spillway_configure_library(${target})
   list(TRANSFORM arg_USES PREPEND spillway:: OUTPUT_VARIABLE used_targets)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC spillway::spillway PRIVATE ${used_targets} ${arg_LINK})
+  if(SPILLWAY_INSTALL)
+    spillway_install_component(${name} "${arg_USES}" "${arg_PACKAGES}" "${arg_PKG_CONFIG}")
+  elseif(NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endfunction()

@@ -1,6 +1,6 @@
 add_library(spillway)
 add_library(spillway::spillway ALIAS spillway)
-spillway_configure_target(spillway)
+spillway_configure_library(spillway)
 target_include_directories(spillway
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

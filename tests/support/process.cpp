@@ -57,9 +57,12 @@ bool become(const Account& account) {
   return setgroups(0, nullptr) == 0 && setgid(account.group) == 0 && setuid(account.user) == 0 && chdir("/") == 0;
 }
 
-int create(const std::filesystem::path& path) {
-  return checked(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "open");
+/// It has no name, so not even a killed test leaves it behind.
+int create_capture_file() {
+  return checked(open(std::filesystem::temp_directory_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600), "open");
 }
+
+std::string captured(int file) { return read_file("/proc/self/fd/" + std::to_string(file)); }
 
 /// Zero once the process has ended.
 std::uint64_t high_water_mark(pid_t pid) {
@@ -74,7 +77,8 @@ std::uint64_t high_water_mark(pid_t pid) {
 
 }  // namespace
 
-Process::Process(const Command& command, const ProcessOptions& options) : program_(command.at(0)) {
+Process::Process(const Command& command, const ProcessOptions& options)
+    : program_(command.at(0)), output_(create_capture_file()), errors_(create_capture_file()) {
   const std::vector<std::string> environment = environment_with(options.env);
   const std::vector<char*> argv = c_strings(command);
   const std::vector<char*> envp = c_strings(environment);
@@ -86,14 +90,12 @@ Process::Process(const Command& command, const ProcessOptions& options) : progra
   std::array<int, 2> failure{};  // Carries errno back; a successful exec closes it.
   checked(pipe2(input.data(), O_CLOEXEC), "pipe2");
   checked(pipe2(failure.data(), O_CLOEXEC), "pipe2");
-  const int output = create(files_ / "stdout");
-  const int errors = create(files_ / "stderr");
 
   pid_ = checked(fork(), "fork");
   if (pid_ == 0) {
     dup2(input[0], STDIN_FILENO);
-    dup2(options.output_fd.value_or(output), STDOUT_FILENO);
-    dup2(errors, STDERR_FILENO);
+    dup2(options.output_fd.value_or(output_), STDOUT_FILENO);
+    dup2(errors_, STDERR_FILENO);
     if (!account || become(*account)) {
       if (die_with_parent) prctl(PR_SET_PDEATHSIG, SIGKILL);
       execvpe(argv[0], argv.data(), envp.data());
@@ -103,12 +105,12 @@ Process::Process(const Command& command, const ProcessOptions& options) : progra
   }
 
   input_ = input[1];
-  for (const int descriptor : {input[0], failure[1], output, errors}) close(descriptor);
+  for (const int descriptor : {input[0], failure[1]}) close(descriptor);
   int reason = 0;
   const bool failed = TEMP_FAILURE_RETRY(read(failure[0], &reason, sizeof reason)) > 0;
   close(failure[0]);
   if (failed) {
-    close_input();
+    for (const int descriptor : {input_, output_, errors_}) close(descriptor);
     waitpid(pid_, nullptr, 0);
     throw std::system_error(reason, std::generic_category(), "cannot run " + program_);
   }
@@ -116,6 +118,8 @@ Process::Process(const Command& command, const ProcessOptions& options) : progra
 
 Process::~Process() {
   close_input();
+  close(output_);
+  close(errors_);
   if (status_) return;
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
@@ -151,6 +155,10 @@ int Process::wait(std::chrono::milliseconds timeout) {
   }
   return *status_;
 }
+
+std::string Process::output() const { return captured(output_); }
+
+std::string Process::errors() const { return captured(errors_); }
 
 std::uint64_t Process::peak_rss() {
   if (!running() && peak_rss_ == 0) throw std::runtime_error(program_ + " ended before its memory could be read");

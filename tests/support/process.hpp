@@ -47,17 +47,18 @@ class Process {
 
   [[nodiscard]] pid_t pid() const noexcept { return pid_; }
   /// All that it has written so far.
-  [[nodiscard]] std::string output() const { return read_file(files_ / "stdout"); }
-  [[nodiscard]] std::string errors() const { return read_file(files_ / "stderr"); }
+  [[nodiscard]] std::string output() const;
+  [[nodiscard]] std::string errors() const;
   /// In bytes, as last seen by this call, `running` or `wait`. (The kernel's own total for a child that has ended
   /// starts from the size of its parent.)
   [[nodiscard]] std::uint64_t peak_rss();
 
  private:
-  TempDir files_;
   std::string program_;
   pid_t pid_ = -1;
   int input_ = -1;
+  int output_;
+  int errors_;
   std::optional<int> status_;
   std::uint64_t peak_rss_ = 0;
 };
