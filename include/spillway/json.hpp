@@ -42,6 +42,18 @@ void append_json(std::string& out, const Row& row, JsonValues values = JsonValue
 [[nodiscard]] std::string to_json(const Value& value, JsonValues values = JsonValues::json);
 [[nodiscard]] std::string to_json(const Row& row, JsonValues values = JsonValues::json);
 
+/// `value.as<Json>()` is `to_json(value)`: the document in a `json` or `jsonb` column, and any other value as JSON.
+struct Json {
+  std::string text{};
+
+  friend bool operator==(const Json&, const Json&) = default;
+};
+
+template <>
+struct Converter<Json> {
+  static Json convert(const Value& value);
+};
+
 /// Turns events into JSON objects. It remembers how to write each table, so keep it, and give each thread its own.
 ///
 /// Each call appends to `out`, with no final newline, or returns false and appends nothing if the format has nothing to

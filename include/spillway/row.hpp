@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <span>
 #include <string_view>
 
+#include <spillway/column_handle.hpp>
 #include <spillway/relation.hpp>
 #include <spillway/value.hpp>
 
@@ -59,9 +61,33 @@ class Row {
   /// The value of the column with exactly this name. Throws `invalid_argument`, listing the columns, if there is none.
   [[nodiscard]] Value operator[](std::string_view column) const;
 
+  /// The same, without comparing names.
+  [[nodiscard]] Value operator[](const ColumnHandle& column) const {
+    const auto index = column.index_in(*relation_);
+    return index && shows(*index) ? Value(cells_[*index], *relation_, *index) : (*this)[column.name()];
+  }
+
+  /// None if this row has no column with exactly this name.
+  [[nodiscard]] std::optional<Value> find(std::string_view column) const noexcept;
+
+  /// Converts to a `std::tuple` with a member for each column, or to any type whose `Converter` takes a `Row`. Throws
+  /// `conversion_failed`.
+  template <typename T>
+  [[nodiscard]] T as() const {
+    return Converter<T>::convert(*this);
+  }
+
   [[nodiscard]] Owned<Row> to_owned() const;
 
  private:
+  [[nodiscard]] bool shows(std::size_t index) const noexcept {
+    if (size() == relation_->all_indexes().size()) return true;
+    for (const std::size_t shown : indexes_) {
+      if (shown == index) return true;
+    }
+    return false;
+  }
+
   [[noreturn]] void fail_at(std::size_t position) const;
 
   const Relation* relation_;

@@ -3,12 +3,18 @@
 // The whole core API.
 
 #include <spillway/ack.hpp>
+#include <spillway/array.hpp>
 #include <spillway/change.hpp>
 #include <spillway/checkpoint.hpp>
 #include <spillway/checkpoint_file.hpp>
+#include <spillway/column_handle.hpp>
+#include <spillway/composite.hpp>
+#include <spillway/convert.hpp>
+#include <spillway/datetime.hpp>
 #include <spillway/error.hpp>
 #include <spillway/json.hpp>
 #include <spillway/lsn.hpp>
+#include <spillway/numeric.hpp>
 #include <spillway/options.hpp>
 #include <spillway/relation.hpp>
 #include <spillway/row.hpp>
@@ -20,4 +26,5 @@
 #include <spillway/stream.hpp>
 #include <spillway/transaction.hpp>
 #include <spillway/type.hpp>
+#include <spillway/uuid.hpp>
 #include <spillway/value.hpp>

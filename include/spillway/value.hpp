@@ -23,9 +23,12 @@ struct Cell {
   ValueState state = ValueState::not_sent;
 };
 
-/// Specialise with `static T convert(const Value&)` to make `as<T>()` work for your type.
+/// Specialise with `static T convert(const Value&)` to make `Value::as<T>()` work for your type, or with
+/// `static T convert(const Row&)` for `Row::as<T>()`.
 template <typename T>
-struct Converter;
+struct Converter {
+  static_assert(sizeof(T) == 0, "no conversion to this type: include <spillway/spillway.hpp>, or specialise Converter");
+};
 
 /// A copy of a `Value`, `Row` or `Change` that owns its bytes. Use it like a pointer; copies of it share the bytes.
 template <typename View>

@@ -55,6 +55,11 @@ std::string to_json(const Row& row, JsonValues values) {
   return json;
 }
 
+Json Converter<Json>::convert(const Value& value) {
+  static_cast<void>(value.text());  // throws for SQL NULL, which is not JSON's null
+  return {to_json(value)};
+}
+
 struct JsonEncoder::State {
   JsonFormat format;
   values::JsonTables tables;

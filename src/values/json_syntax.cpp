@@ -2,22 +2,22 @@
 
 #include <string>
 
+#include "values/cursor.hpp"
+
 namespace spillway::values {
 namespace {
 
 /// Each method takes one piece of the grammar from the front of the text, and says whether it was there.
-class Recognizer {
+class Recognizer : public Cursor {
  public:
-  explicit Recognizer(std::string_view text) noexcept : next_(text.data()), end_(text.data() + text.size()) {}
-
-  [[nodiscard]] bool at_end() const noexcept { return next_ == end_; }
+  using Cursor::Cursor;
 
   bool number() noexcept {
-    take('-');
-    if (!take('0') && !digits()) return false;
-    if (take('.') && !digits()) return false;
-    if (!take('e') && !take('E')) return true;
-    if (!take('+')) take('-');
+    skip('-');
+    if (!skip('0') && !digits()) return false;
+    if (skip('.') && !digits()) return false;
+    if (!skip('e') && !skip('E')) return true;
+    if (!skip('+')) skip('-');
     return digits();
   }
 
@@ -40,69 +40,47 @@ class Recognizer {
   }
 
  private:
-  bool take(char c) noexcept {
-    if (at_end() || *next_ != c) return false;
-    ++next_;
-    return true;
-  }
+  bool skip_one_of(std::string_view set) noexcept { return !at_end() && set.find(take()) != std::string_view::npos; }
 
-  bool take(std::string_view word) noexcept {
-    if (!std::string_view(next_, end_).starts_with(word)) return false;
-    next_ += word.size();
-    return true;
-  }
-
-  bool take_one_of(std::string_view set) noexcept {
-    return !at_end() && set.find(*next_) != std::string_view::npos && take(*next_);
-  }
-
-  bool digits() noexcept {
-    const char* const start = next_;
-    while (!at_end() && *next_ >= '0' && *next_ <= '9') ++next_;
-    return next_ != start;
-  }
+  bool digits() noexcept { return !take_digits().empty(); }
 
   void space() noexcept {
-    while (!at_end() && (*next_ == ' ' || *next_ == '\n' || *next_ == '\t' || *next_ == '\r')) ++next_;
+    take_while([](char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; });
   }
 
   bool punctuation(char c) noexcept {
-    if (take(c)) return true;
+    if (skip(c)) return true;
     space();
-    return take(c);
+    return skip(c);
   }
 
   /// The bracket that will close what opens here, if anything does.
   char opening() noexcept {
     space();
-    if (take('{')) return '}';
-    return take('[') ? ']' : '\0';
+    if (skip('{')) return '}';
+    return skip('[') ? ']' : '\0';
   }
 
   bool escape() noexcept {
-    if (!take('u')) return take_one_of("\"\\/bfnrt");
+    if (!skip('u')) return skip_one_of("\"\\/bfnrt");
     constexpr std::string_view hex = "0123456789abcdefABCDEF";
-    return take_one_of(hex) && take_one_of(hex) && take_one_of(hex) && take_one_of(hex);
+    return skip_one_of(hex) && skip_one_of(hex) && skip_one_of(hex) && skip_one_of(hex);
   }
 
   bool rest_of_string() noexcept {
-    while (!at_end()) {
-      const auto c = static_cast<unsigned char>(*next_++);
-      if (c == '"') return true;
-      if (c < ' ' || (c == '\\' && !escape())) return false;
+    for (;;) {
+      take_while([](char c) { return c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' '; });
+      if (skip('"')) return true;
+      if (!skip('\\') || !escape()) return false;
     }
-    return false;
   }
 
   bool key() noexcept { return punctuation('"') && rest_of_string() && punctuation(':'); }
 
   bool scalar() noexcept {
-    if (take('"')) return rest_of_string();
-    return take("true") || take("false") || take("null") || number();
+    if (skip('"')) return rest_of_string();
+    return skip("true") || skip("false") || skip("null") || number();
   }
-
-  const char* next_;
-  const char* end_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "values/json_value.hpp"
 
-#include <algorithm>
-
+#include "values/decimal.hpp"
 #include "values/json_syntax.hpp"
 #include "values/literals.hpp"
 
@@ -37,7 +36,7 @@ bool write_integer(JsonWriter& out, const Type& /*type*/, std::string_view text)
     text.remove_prefix(1);
   }
   for (const char c : text) {
-    if (c < '0' || c > '9') return false;
+    if (!is_digit(c)) return false;
     *to++ = c;
   }
   out.advance(to);
@@ -50,7 +49,7 @@ bool write_number(JsonWriter& out, const Type& /*type*/, std::string_view text) 
     return true;
   }
   out.string(text);
-  return text == "NaN" || text == "Infinity" || text == "-Infinity";
+  return is_non_finite(text);
 }
 
 bool write_document(JsonWriter& out, const Type& /*type*/, std::string_view text) {
@@ -65,8 +64,7 @@ bool write_timestamp(JsonWriter& out, const Type& type, std::string_view text) {
   const bool bc = text.ends_with(" BC");
   if (bc) text.remove_suffix(3);
 
-  std::size_t year = 0;
-  while (year < text.size() && text[year] >= '0' && text[year] <= '9') ++year;
+  const std::size_t year = Cursor(text).take_digits().size();
   const std::string_view rest = text.substr(year);
   if (rest.size() < std::string_view("-05-06 07:08:09").size() || rest[0] != '-' || rest[6] != ' ' || rest[9] != ':') {
     return false;
@@ -90,8 +88,7 @@ bool write_timestamp(JsonWriter& out, const Type& type, std::string_view text) {
 bool write_array(JsonWriter& out, const Type& type, std::string_view text) {
   const Type& element = *element_type(type);
   const auto write = function_for(element);
-  const auto vector = vector_as_array(type, text);
-  ArrayReader reader(vector ? *vector : text, type.delimiter);
+  ArrayReader reader(type, text);
   for (;;) {
     switch (reader.next()) {
       case ArrayReader::Token::open: out.raw('['); break;

@@ -1,6 +1,7 @@
 #include "values/literals.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "model/builtin_types.hpp"
 
@@ -10,39 +11,32 @@ namespace {
 constexpr TypeId int2vector{22};
 constexpr TypeId oidvector{30};
 
+/// The usual literal for a vector's text; empty for any other type.
+std::string vector_as_array(const Type& type, std::string_view text) {
+  if (type.id != int2vector && type.id != oidvector) return {};
+  std::string literal = "[0:" + std::to_string(std::count(text.begin(), text.end(), ' ')) + "]={";
+  std::replace_copy(text.begin(), text.end(), std::back_inserter(literal), ' ', type.delimiter);
+  return text.empty() ? "{}" : literal + '}';
+}
+
 }  // namespace
-
-bool LiteralCursor::skip(std::string_view expected) noexcept {
-  if (!rest_.starts_with(expected)) return false;
-  rest_.remove_prefix(expected.size());
-  return true;
-}
-
-bool LiteralCursor::skip(char expected) noexcept { return skip({&expected, 1}); }
-
-std::string_view LiteralCursor::take_until(char one, char other) noexcept {
-  std::size_t size = 0;
-  while (size < rest_.size() && rest_[size] != one && rest_[size] != other) ++size;
-  const std::string_view taken = rest_.substr(0, size);
-  rest_.remove_prefix(size);
-  return taken;
-}
 
 std::optional<std::string_view> LiteralCursor::take_quoted() {
   if (!skip('"')) return std::nullopt;
   unescaped_.clear();
   for (;;) {
     const std::string_view run = take_until('"', '\\');
-    if (!rest_.starts_with("\"\"") && skip('"')) {
-      return unescaped_.empty() ? run : std::string_view(unescaped_.append(run));
-    }
-    if (rest_.size() < 2) return std::nullopt;
-    unescaped_.append(run).push_back(rest_[1]);
-    rest_.remove_prefix(2);
+    if (at_end()) return std::nullopt;
+    if (take() == '"' && !at('"')) return unescaped_.empty() ? run : std::string_view(unescaped_.append(run));
+    if (at_end()) return std::nullopt;
+    unescaped_.append(run).push_back(take());
   }
 }
 
-ArrayReader::ArrayReader(std::string_view text, char delimiter) noexcept : cursor_(text), delimiter_(delimiter) {
+ArrayReader::ArrayReader(const Type& type, std::string_view text)
+    : vector_literal_(vector_as_array(type, text)),
+      cursor_(vector_literal_.empty() ? text : vector_literal_),
+      delimiter_(type.delimiter) {
   if (cursor_.at('[')) {
     bounds_ = cursor_.take_until('=', '=');
     cursor_.skip('=');
@@ -85,13 +79,6 @@ std::optional<Cell> RecordReader::next() {
   }
   const std::string_view text = cursor_.take_until(',', ')');
   return Cell{text, text.empty() ? ValueState::null : ValueState::present};
-}
-
-std::optional<std::string> vector_as_array(const Type& type, std::string_view text) {
-  if (type.id != int2vector && type.id != oidvector) return std::nullopt;
-  std::string literal = '{' + std::string(text) + '}';
-  std::replace(literal.begin(), literal.end(), ' ', ',');
-  return literal;
 }
 
 const Type* element_type(const Type& type) {

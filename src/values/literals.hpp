@@ -8,48 +8,48 @@
 
 #include <spillway/value.hpp>
 
+#include "values/cursor.hpp"
+
 // Readers of the text that PostgreSQL writes for containers. The `Cell` that one gives is valid until its next call. It
 // points into the literal itself unless the part had escapes.
 
 namespace spillway::values {
 
-/// Takes the parts of a literal from its front.
-class LiteralCursor {
+class LiteralCursor : public Cursor {
  public:
-  explicit LiteralCursor(std::string_view text) noexcept : rest_(text) {}
-
-  [[nodiscard]] bool at_end() const noexcept { return rest_.empty(); }
-  [[nodiscard]] bool at(char c) const noexcept { return rest_.starts_with(c); }
-  bool skip(std::string_view expected) noexcept;
-  bool skip(char expected) noexcept;
-
-  /// Up to the first of two characters, or the end.
-  std::string_view take_until(char one, char other) noexcept;
+  using Cursor::Cursor;
 
   /// A part in double quotes, in which `\x` stands for x and `""` for a quote. None if there is no whole one.
   std::optional<std::string_view> take_quoted();
 
  private:
-  std::string_view rest_;
   std::string unescaped_;
 };
 
-/// Reads `{{1,2},{NULL,"a b"}}`, with or without bounds such as `[0:1][1:2]=` before it.
+/// Reads `{{1,2},{NULL,"a b"}}`, with or without bounds such as `[0:1][1:2]=` before it. Also reads
+/// `int2vector` and `oidvector`, which are arrays written as `1 2 3`.
 class ArrayReader {
  public:
   enum class Token : std::uint8_t { open, close, element, end, malformed };
 
-  ArrayReader(std::string_view text, char delimiter) noexcept;
+  ArrayReader(const Type& type, std::string_view text);
+  ArrayReader(const ArrayReader&) = delete;
+  ArrayReader& operator=(const ArrayReader&) = delete;
 
   /// Braces are balanced if `end` comes before `malformed`.
   Token next();
   [[nodiscard]] Cell element() const noexcept { return element_; }
   /// Without the `=`. Empty if every dimension starts at 1.
   [[nodiscard]] std::string_view bounds() const noexcept { return bounds_; }
+  /// How many braces are open.
+  [[nodiscard]] std::size_t depth() const noexcept { return depth_; }
+  /// Just past the last token.
+  [[nodiscard]] const char* position() const noexcept { return cursor_.rest().data(); }
 
  private:
   Token read_element();
 
+  std::string vector_literal_;
   LiteralCursor cursor_;
   char delimiter_;
   std::string_view bounds_;
@@ -73,10 +73,6 @@ class RecordReader {
   bool opened_;
   bool first_ = true;
 };
-
-/// `int2vector` and `oidvector` are arrays that are written as `1 2 3`. Gives the usual literal for one of those, and
-/// none for any other type.
-[[nodiscard]] std::optional<std::string> vector_as_array(const Type& type, std::string_view text);
 
 /// The type of an array's or vector's elements; null for any other type.
 [[nodiscard]] const Type* element_type(const Type& type);
