@@ -2,3 +2,5 @@ find_package(GTest REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 
 add_subdirectory(support)
+add_subdirectory(values)
+add_subdirectory(fuzz)

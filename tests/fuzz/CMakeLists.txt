@@ -1,0 +1,1 @@
+spillway_add_fuzzer(values_fuzzer values_fuzzer.cpp)
