@@ -60,6 +60,7 @@ class Change {
     Truncate truncate{};
     Message message{};
     const SchemaChange* schema = nullptr;
+    bool backfilling = false;
   };
 
   explicit Change(const Parts& parts) noexcept : parts_(&parts) {}
@@ -73,6 +74,10 @@ class Change {
     if (!has_relation()) fail("relation");
     return *parts_->relation;
   }
+
+  /// True while a snapshot of this change's table is unfinished. The sink may then lack the row that is updated or
+  /// removed, and may already have the row that is read.
+  [[nodiscard]] bool backfilling() const noexcept { return parts_->backfilling; }
 
   /// The new row of an `insert`, `update` or `read`.
   [[nodiscard]] bool has_after() const noexcept { return parts_->after != nullptr; }

@@ -10,7 +10,7 @@
 namespace spillway {
 
 namespace model {
-struct TableBook;
+class TableBook;
 }
 
 /// Which WAL a position belongs to.
@@ -39,7 +39,7 @@ class Checkpoint {
   /// The two halves of `to_string()`. The head is short and differs at every flush. The body grows with the number of
   /// tables and changes only with a schema or a snapshot, so a store may skip writing one that it already has.
   [[nodiscard]] std::string head() const;
-  [[nodiscard]] const std::string& body() const noexcept;
+  [[nodiscard]] const std::string& body() const;
 
   [[nodiscard]] const SourceIdentity& source() const noexcept { return source_; }
   /// Everything that committed before this position is in the sink.

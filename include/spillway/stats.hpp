@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -60,6 +61,7 @@ struct Stats {
 };
 
 /// The Prometheus text format, with metrics named `spillway_*` and labelled by slot.
-[[nodiscard]] std::string to_prometheus(const Stats& stats);
+[[nodiscard]] std::string to_prometheus(std::span<const Stats> streams);
+[[nodiscard]] inline std::string to_prometheus(const Stats& stats) { return to_prometheus(std::span(&stats, 1)); }
 
 }  // namespace spillway

@@ -1,13 +1,19 @@
 target_sources(spillway PRIVATE
   builtin_types.cpp
   change.cpp
+  checkpoint.cpp
   error.cpp
+  fields.cpp
+  hash.cpp
+  layout.cpp
   lsn.cpp
   owned.cpp
   relation.cpp
   row.cpp
   schema_change.cpp
   size.cpp
+  stats.cpp
+  table_book.cpp
   text.cpp
   transaction.cpp
   value.cpp

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include <spillway/relation.hpp>
+
+#include "model/table_copy.hpp"
+
+namespace spillway::model {
+
+/// An edit to `Tables` that takes effect when the work that it travels with is finished. Null erases.
+struct TableNote {
+  RelationId table{};
+  std::variant<std::shared_ptr<const Relation>, std::shared_ptr<const TableCopy>> entry{};
+};
+
+/// What a checkpoint remembers about tables.
+struct Tables {
+  std::map<RelationId, std::shared_ptr<const Relation>> layouts;  ///< As the sink last saw them.
+  std::map<RelationId, std::shared_ptr<const TableCopy>> copies;
+
+  void apply(const TableNote& note);
+  [[nodiscard]] bool copies_done() const noexcept;
+};
+
+/// `Tables` frozen for checkpoints to share, so that they are written out once however often the position moves.
+class TableBook {
+ public:
+  explicit TableBook(Tables tables = {}) noexcept : tables_(std::move(tables)) {}
+
+  /// Throws `checkpoint_damaged`.
+  [[nodiscard]] static std::shared_ptr<const TableBook> parse(std::string_view text);
+
+  [[nodiscard]] const Tables& tables() const noexcept { return tables_; }
+  /// Every entry begins with a space. docs/formats.md has the grammar.
+  [[nodiscard]] const std::string& text() const;
+  [[nodiscard]] std::uint64_t text_hash() const;
+
+ private:
+  void write_once() const;
+
+  Tables tables_;
+  mutable std::once_flag written_;
+  mutable std::string text_;
+  mutable std::uint64_t text_hash_ = 0;
+};
+
+}  // namespace spillway::model

@@ -1,0 +1,5 @@
+target_sources(spillway PRIVATE
+  copy_text.cpp
+  decoder.cpp
+  encoder.cpp
+)
