@@ -1,0 +1,9 @@
+target_sources(spillway PRIVATE
+  assembler.cpp
+  change_reader.cpp
+  draft.cpp
+  frames.cpp
+  outbox.cpp
+  relation_cache.cpp
+  window.cpp
+)

@@ -1,0 +1,89 @@
+#include "assembly/frames.hpp"
+
+#include <algorithm>
+
+namespace spillway::assembly {
+
+using spill::BlockFile;
+
+std::size_t Frames::growth(std::size_t bytes, std::size_t largest) const noexcept {
+  constexpr std::uint64_t smallest = 256;
+  return std::max<std::uint64_t>(bytes, std::min<std::uint64_t>(std::max(size_, smallest), largest)) + block_overhead;
+}
+
+void Frames::grow(std::size_t growth) {
+  const std::size_t capacity = growth - block_overhead;
+  blocks_.push_back({std::make_unique_for_overwrite<char[]>(capacity), capacity, 0});
+  memory_.add(growth);
+}
+
+void Frames::absorb(Frames& other) noexcept {
+  for (const Block& block : other.blocks_) put(block.view());
+  while (other.blocks_.size() > 1) other.drop_oldest_block();
+  if (!other.blocks_.empty()) other.blocks_.front().used = 0;
+  other.size_ = 0;
+}
+
+void Frames::spill_to(std::unique_ptr<BlockFile> file) noexcept {
+  file_ = std::move(file);
+  descriptor_.add(1);
+}
+
+std::uint64_t Frames::disk_for_oldest_block() const noexcept { return BlockFile::stored_size(blocks_.front().used); }
+
+void Frames::spill_oldest_block() {
+  write(blocks_.front().view());
+  drop_oldest_block();
+}
+
+std::uint64_t Frames::disk_for_all_and(const Frame& frame) const noexcept {
+  std::uint64_t bytes = BlockFile::stored_size(sizeof(Frame::Header)) + BlockFile::stored_size(frame.payload.size());
+  for (const Block& block : blocks_) bytes += BlockFile::stored_size(block.used);
+  return bytes;
+}
+
+void Frames::spill_all_and(const Frame& frame) {
+  while (!blocks_.empty()) spill_oldest_block();
+  const Frame::Header header = frame.header();
+  write({reinterpret_cast<const char*>(&header), sizeof header});
+  write(frame.payload);
+  size_ += frame.stored_size();
+}
+
+void Frames::write(std::string_view bytes) {
+  disk_.add(BlockFile::stored_size(bytes.size()));
+  file_->append(bytes);
+}
+
+void Frames::drop_oldest_block() noexcept {
+  const std::size_t freed = blocks_.front().capacity + block_overhead;
+  blocks_.pop_front();
+  memory_.release(freed);
+}
+
+void FrameReader::gather(std::size_t bytes) {
+  if (file_ != nullptr) gather_from_file(bytes);
+  while (unread_.empty() && block_ != end_) unread_ = (block_++)->view();
+  if (unread_.size() < bytes) spill::io_failed("a spill file ends inside a change");
+}
+
+void FrameReader::gather_from_file(std::size_t bytes) {
+  std::size_t filled = unread_.size();
+  const std::size_t needed = bytes + BlockFile::max_block;
+  if (capacity_ < needed || capacity_ > 4 * needed) {  // the second gives back what a huge change took
+    auto resized = std::make_unique_for_overwrite<char[]>(needed);
+    unread_.copy(resized.get(), filled);
+    buffer_ = std::move(resized);
+    capacity_ = needed;
+  } else if (filled > 0) {
+    std::memmove(buffer_.get(), unread_.data(), filled);
+  }
+  while (filled < bytes && file_ != nullptr) {
+    const std::size_t got = file_->read({&buffer_[filled], BlockFile::max_block});
+    if (got == 0) file_ = nullptr;
+    filled += got;
+  }
+  unread_ = {buffer_.get(), filled};
+}
+
+}  // namespace spillway::assembly

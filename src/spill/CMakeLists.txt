@@ -1,0 +1,5 @@
+target_sources(spillway PRIVATE
+  block_file.cpp
+  directory.cpp
+  seal.cpp
+)

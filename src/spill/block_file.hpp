@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "spill/seal.hpp"
+#include "spill/storage.hpp"
+
+namespace spillway::spill {
+
+/// A run of bytes on disk, written once and then read once, in sealed blocks. There is no fsync: nothing here is needed
+/// after a crash. Every fault, a short file included, is `spill_io_failed`.
+class BlockFile {
+ public:
+  static constexpr std::size_t max_block = std::size_t{64} * 1024;
+
+  BlockFile(std::unique_ptr<File> file, Protection protection);
+
+  /// How much `append` adds to the file for so many bytes.
+  [[nodiscard]] static std::uint64_t stored_size(std::uint64_t bytes) noexcept;
+
+  void append(std::string_view bytes);
+
+  /// Puts the next block at the start of `into`, which has room for `max_block`, and returns its size: 0 at the end.
+  [[nodiscard]] std::size_t read(std::span<char> into);
+
+ private:
+  std::unique_ptr<File> file_;
+  std::unique_ptr<Seal> seal_;
+  std::uint64_t written_ = 0;
+  std::uint64_t read_ = 0;
+};
+
+}  // namespace spillway::spill
