@@ -8,4 +8,10 @@ target_include_directories(spillway SYSTEM PRIVATE ${SPILLWAY_XXHASH_INCLUDE_DIR
 target_link_libraries(spillway PRIVATE PostgreSQL::PostgreSQL fmt::fmt spdlog::spdlog OpenSSL::SSL Threads::Threads)
 
 add_subdirectory(model)
+add_subdirectory(pgoutput)
+add_subdirectory(spill)
+add_subdirectory(assembly)
+add_subdirectory(progress)
+add_subdirectory(delivery)
+add_subdirectory(source)
 add_subdirectory(values)

@@ -1,0 +1,16 @@
+target_sources(spillway PRIVATE
+  bell.cpp
+  channel.cpp
+  checkpoint_file.cpp
+  dispatcher.cpp
+  options.cpp
+  pump.cpp
+  reader.cpp
+  replay.cpp
+  runner.cpp
+  session.cpp
+  shared.cpp
+  slot_calls.cpp
+  stream.cpp
+  uplink.cpp
+)

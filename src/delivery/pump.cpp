@@ -1,0 +1,174 @@
+#include "delivery/pump.hpp"
+
+#include <thread>
+
+#include "source/failures.hpp"
+#include "source/slots.hpp"
+
+namespace spillway::delivery {
+namespace {
+
+using namespace std::chrono_literals;
+using assembly::Admission;
+using source::Packet;
+
+constexpr std::size_t bytes_between_chores = 64 * KiB;
+constexpr auto watch_interval = 2s;
+
+assembly::WindowLimits limits_of(const Options& options) noexcept {
+  return {.memory = options.max_inflight_lag,
+          .disk = options.max_spill_bytes,
+          .protection = options.encrypt_spill ? spill::Protection::encryption : spill::Protection::checksum};
+}
+
+}  // namespace
+
+Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::SideConnection& side,
+           const Server& server, Lsn start)
+    : run_(run),
+      uplink_(uplink),
+      replication_(replication),
+      side_(side),
+      server_(server),
+      lookups_(side, run.shared.log),
+      window_(limits_of(run.options), run.shared.gauges, run.spill_directory),
+      assembler_(window_, lookups_, start),
+      pacer_(source::Pacer::link_of(replication.socket())) {}
+
+void Pump::stream_to(std::optional<Lsn> barrier) {
+  run_.shared.set_state(StreamState::streaming);
+  assembler_.set_barrier(barrier);
+  last_heard_ = Clock::now();
+  while (true) {
+    const Drained drained = drain();
+    if (assembler_.at_barrier()) return;
+    const Instant now = Clock::now();
+    assembly::Outbox& outbox = assembler_.outbox();
+    if (now >= idle_position_due()) {
+      outbox.post_position();
+      last_idle_position_ = now;
+    }
+    hand_over(drained == Drained::wholly ? outbox.take_all() : outbox.take_full());
+    uplink_.tend(now);
+    side_.close_if_expired(now);
+    if (run_.shared.stats_are_read) watch_server(now);
+    if (drained == Drained::wholly) rest(now);
+  }
+}
+
+Pump::Drained Pump::drain() {
+  if (held_.kind != Packet::Kind::none && !accept(held_)) return Drained::partly;
+  held_ = {};
+  std::size_t bytes = 0;
+  Drained drained = Drained::partly;
+  while (bytes < bytes_between_chores && !assembler_.at_barrier()) {
+    const Packet packet = replication_.next();
+    if (packet.kind == Packet::Kind::none) {
+      drained = Drained::wholly;
+      break;
+    }
+    bytes += sizeof packet + packet.message.size();
+    last_sent_at_ = packet.sent_at;
+    if (packet.kind == Packet::Kind::keepalive) {
+      assembler_.reach(packet.wal_end);
+      uplink_.on_keepalive(packet);
+      pacer_.on_keepalive();
+    } else {
+      pacer_.on_message(packet.message.size());
+      if (!accept(packet)) held_ = packet;
+    }
+  }
+  if (bytes > 0) last_heard_ = Clock::now();
+  return drained;
+}
+
+bool Pump::accept(const Packet& packet) {
+  Admission admission = assembler_.accept(packet.message, packet.sent_at);
+  if (admission == Admission::accepted) return true;
+  if (admission == Admission::after_the_sink) {
+    await_room(
+        [&] { return (admission = assembler_.accept(packet.message, packet.sent_at)) != Admission::after_the_sink; });
+  }
+  if (admission == Admission::without_streaming) {
+    run_.streaming = false;
+    throw Setback(Outlook::passing, ErrorCode::connection_failed,
+                  "an open transaction has outgrown the window, or its savepoints cannot be checked. From now on "
+                  "transactions are received only once they have committed");
+  }
+  return admission == Admission::accepted;
+}
+
+void Pump::await_room(const std::function<bool()>& try_again) {
+  hand_over(assembler_.outbox().take_all());
+  run_.channel.set_wants_room(true);
+  const StreamState state = std::exchange(run_.shared.stats.lock()->state, StreamState::paused);
+  const Instant since = Clock::now();
+  Instant counted = since;
+  uplink_.await_sink([&] {
+    const Instant now = Clock::now();
+    run_.shared.stats.lock()->time_paused += std::chrono::duration_cast<std::chrono::microseconds>(now - counted);
+    counted = now;
+    side_.close_if_expired(now);
+    // A server that is shutting down says so behind all that we have yet to read. It also turns new queries away.
+    if (now - since > 100ms) watch_server(now);
+    return try_again();
+  });
+  run_.channel.set_wants_room(false);
+  run_.shared.set_state(state);
+}
+
+void Pump::rest(Instant now) {
+  const auto pause = pacer_.pause(last_sent_at_ - assembler_.last_commit_time());
+  if (run_.options.paced_reading && pause > 0us) {
+    std::this_thread::sleep_for(pause);
+    return;
+  }
+  assembler_.rest();
+  const Instant silence_limit = last_heard_ + run_.silence_allowance * replication_.timeout();
+  if (now >= silence_limit) {
+    run_.silence_allowance = std::min(2 * run_.silence_allowance, 1024);
+    source::throw_link_lost("the server has been silent for wal_sender_timeout");
+  }
+  // While the sink is busy, an idle position has to wait for it.
+  const Instant look_again =
+      assembler_.outbox().is_position_news() ? std::min(idle_position_due(), now + 100ms) : never;
+  pollfd socket{replication_.socket(), POLLIN, 0};
+  uplink_.wait({&socket, 1},
+               std::min({silence_limit, look_again, side_.expiry(), run_.shared.stats_are_read ? next_watch_ : never}));
+}
+
+Instant Pump::idle_position_due() const noexcept {
+  if (!assembler_.outbox().is_position_news() || run_.shared.gauges.batches.used() > 0) return never;
+  return last_idle_position_ + (run_.shared.position_waiters > 0 ? 0ms : run_.options.idle_flush_interval);
+}
+
+void Pump::hand_over_all() {
+  if (assembler_.outbox().is_position_news()) assembler_.outbox().post_position();
+  hand_over(assembler_.outbox().take_all());
+}
+
+void Pump::hand_over(assembly::Batches batches) {
+  run_.shared.stats.lock()->received = assembler_.outbox().position();
+  // A checkpoint must not place positions of a promoted standby on its old timeline.
+  if (server_.is_standby && !batches.empty() && source::current_timeline(side_) != server_.identity.timeline) {
+    throw Setback(Outlook::passing, ErrorCode::connection_failed, "the standby has moved to a new timeline");
+  }
+  run_.channel.send(std::move(batches));
+}
+
+void Pump::watch_server(Instant now) {
+  if (now < next_watch_) return;
+  next_watch_ = now + watch_interval;
+  try {
+    const SlotInfo slot = source::find_slot(side_, run_.options.slot).value_or(SlotInfo());
+    const auto stats = run_.shared.stats.lock();
+    stats->retained_wal_bytes = slot.retained_wal_bytes;
+    stats->server_end = Lsn(slot.restart_lsn.value() + slot.retained_wal_bytes);
+  } catch (const Error& error) {
+    if (error.sqlstate().starts_with("57P")) throw;
+    run_.shared.log.debug("cannot read the slot's figures: {}", error.what());  // no reason to end a working stream
+    next_watch_ = Clock::now() + 1min;
+  }
+}
+
+}  // namespace spillway::delivery

@@ -1,0 +1,6 @@
+target_sources(spillway PRIVATE
+  completion.cpp
+  ledger.cpp
+  resume.cpp
+  retry.cpp
+)

@@ -1,0 +1,15 @@
+target_sources(spillway PRIVATE
+  connection.cpp
+  connector.cpp
+  conninfo.cpp
+  failures.cpp
+  pacer.cpp
+  replication.cpp
+  result.cpp
+  server.cpp
+  side_connection.cpp
+  slots.cpp
+  transcoder.cpp
+  type_catalog.cpp
+  waiter.cpp
+)

@@ -1,0 +1,163 @@
+#include "source/connector.hpp"
+
+#include <cstdlib>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "source/failures.hpp"
+
+namespace spillway::source {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int oldest_version = 14;
+
+// Settings that a version lacks are left out by the join. A set value also outlasts a reload of the configuration.
+constexpr std::string_view pin_settings = R"(
+  SET search_path = '';
+  SELECT set_config(name, pinned, false) FROM pg_settings JOIN (VALUES
+    ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'), ('bytea_output', 'hex'),
+    ('TimeZone', 'UTC'), ('lc_monetary', 'C'), ('quote_all_identifiers', 'off'), ('row_security', 'off'),
+    ('standard_conforming_strings', 'on'), ('client_min_messages', 'warning'), ('client_encoding', '{}'), ('jit', 'off'),
+    ('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'), ('lock_timeout', '0'),
+    ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), ('transaction_timeout', '0')
+  ) AS pins(name, pinned) USING (name);
+  SELECT pg_postmaster_start_time())";
+
+ConnectionHandle start(const Parameters& parameters) {
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : parameters) {
+    keywords.push_back(keyword.c_str());
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
+  ConnectionHandle connection(PQconnectStartParams(keywords.data(), values.data(), 0), PQfinish);
+  if (!connection) throw std::bad_alloc();
+  PQsetErrorVerbosity(connection.get(), PQERRORS_VERBOSE);
+  // By default libpq prints notices, which may quote data.
+  PQsetNoticeReceiver(
+      connection.get(), [](void* /*context*/, const PGresult* /*notice*/) {}, nullptr);
+  return connection;
+}
+
+bool lists_several_hosts(Parameters in_effect) {
+  return (in_effect["host"] + in_effect["hostaddr"]).find(',') != std::string::npos;
+}
+
+/// Cuts the lists of hosts down to those after the one that `connection` has got to. False if there are none.
+bool skip_past_current_host(PGconn* connection, Parameters& parameters) {
+  Parameters in_effect = parameters_of(connection);
+  const auto hosts = model::split(in_effect[in_effect.contains("host") ? "host" : "hostaddr"], ',');
+  const auto ports = model::split(in_effect["port"], ',');
+  for (std::size_t i = 0; i + 1 < hosts.size(); ++i) {
+    if (hosts[i] != PQhost(connection) || (ports.size() == hosts.size() && ports[i] != PQport(connection))) continue;
+    for (const char* const keyword : {"host", "hostaddr", "port"}) {
+      const auto list = model::split(in_effect[keyword], ',');
+      if (list.size() != hosts.size()) continue;
+      parameters[keyword] = fmt::format("{}", fmt::join(std::span(list).subspan(i + 1), ","));
+    }
+    return true;
+  }
+  return false;
+}
+
+/// libpq rejects a bad value at once, before it has tried any host, and its message then names none.
+void check_values(PGconn* connection) {
+  const std::string_view message = model::trim(PQerrorMessage(connection));
+  const bool bad_value = message.find("invalid ") != std::string_view::npos || message.starts_with("could not match") ||
+                         message.find("service") != std::string_view::npos;
+  if (PQstatus(connection) == CONNECTION_BAD && bad_value && message.find("host name \"") == std::string_view::npos) {
+    throw Error(ErrorCode::invalid_option, fmt::format("in conninfo or a PG* variable: {}", message));
+  }
+}
+
+}  // namespace
+
+Connector::Connector(const Options& options, Waiter& waiter)
+    : options_(options), waiter_(waiter), parameters_(parse_conninfo(options.conninfo)) {
+  // No tcp_user_timeout: the stream has timers of its own, and a paused reader must not count as a dead link.
+  parameters_.insert(
+      {{"fallback_application_name", "spillway"}, {"keepalives_idle", "30"}, {"keepalives_interval", "10"}});
+  parameters_["client_encoding"] = "SQL_ASCII";  // the only one that every database accepts
+}
+
+Connection Connector::connect(Role role) {
+  Parameters parameters = parameters_;
+  parameters["replication"] = role == Role::replication ? "database" : "off";
+  try {
+    if (options_.password) parameters["password"] = options_.password();
+  } catch (...) {
+    throw Setback(Outlook::refused, ErrorCode::authentication_failed, "the password callback threw an exception");
+  }
+
+  Connection connection(dial(std::move(parameters)), waiter_, 3 * options_.connect_timeout);
+  if (connection.major_version() < oldest_version) {
+    throw Error(ErrorCode::unsupported_server, fmt::format("this is PostgreSQL {}; upgrade to {} or later",
+                                                           connection.major_version(), oldest_version));
+  }
+  // These two have no conversion to UTF-8, and asking for it would end the stream at the first odd byte.
+  const bool as_is = connection.database_encoding() == "SQL_ASCII" || connection.database_encoding() == "MULE_INTERNAL";
+  stay_with(connection, connection.query(fmt::format(pin_settings, as_is ? "SQL_ASCII" : "UTF8")).begin().text());
+  return connection;
+}
+
+ConnectionHandle Connector::dial(Parameters parameters) {
+  while (true) {
+    ConnectionHandle connection = start(parameters);
+    check_values(connection.get());
+    // Among several hosts, a standby that happens to come first is rarely the one meant.
+    const Parameters in_effect = parameters_of(connection.get());
+    if (lists_several_hosts(in_effect) && !parameters.contains("target_session_attrs") &&
+        in_effect.at("target_session_attrs") == "any") {
+      parameters["target_session_attrs"] = "primary";
+      continue;
+    }
+    const bool in_time = complete(connection.get());
+    if (in_time && PQstatus(connection.get()) == CONNECTION_OK) return connection;
+
+    const Setback failure =
+        in_time ? connect_failure(connection.get())
+                : Setback(Outlook::unreachable, ErrorCode::connection_failed,
+                          fmt::format("connecting to {}, port {}, timed out. Check conninfo and the network",
+                                      PQhost(connection.get()), PQport(connection.get())));
+    // libpq's asynchronous calls do not move on from a host that hangs or hangs up.
+    if (failure.outlook() == Outlook::refused || !skip_past_current_host(connection.get(), parameters))
+      throw Setback(failure);
+  }
+}
+
+bool Connector::complete(PGconn* connection) {
+  const int seconds = model::parse_integer<int>(parameters_of(connection)["connect_timeout"]).value_or(0);
+  const std::chrono::milliseconds timeout = seconds > 0 ? seconds * 1s : options_.connect_timeout;
+  std::string host;
+  Instant deadline;
+  for (auto state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK && PQstatus(connection) != CONNECTION_BAD;
+       state = PQconnectPoll(connection)) {
+    if (std::string current = fmt::format("{}:{}", PQhostaddr(connection), PQport(connection)); current != host) {
+      host = std::move(current);
+      deadline = Clock::now() + timeout;
+    }
+    if (!waiter_.await(PQsocket(connection), state == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline)) return false;
+  }
+  return true;
+}
+
+void Connector::stay_with(Connection& connection, const std::string& started_at) {
+  if (server_started_at_) {
+    if (started_at == *server_started_at_) return;
+    throw Setback(
+        Outlook::doubtful, ErrorCode::connection_failed,
+        "two connections to one address reached different servers. Connect directly, not through a load balancer");
+  }
+  server_started_at_ = started_at;
+  parameters_["host"] = PQhost(connection.get());
+  parameters_["hostaddr"] = PQhostaddr(connection.get());
+  parameters_["port"] = PQport(connection.get());
+  parameters_["target_session_attrs"] = "any";
+}
+
+}  // namespace spillway::source

@@ -1,0 +1,50 @@
+#include "source/pacer.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <spillway/size.hpp>
+
+namespace spillway::source {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto behind = 50ms;
+constexpr std::uint64_t sustained = 32 * KiB;
+
+/// Long enough for the receive window to fill.
+constexpr std::chrono::microseconds longest_tcp_pause = 20ms;
+constexpr std::chrono::microseconds shortest_tcp_pause = 2ms;
+/// Any more, and the server's send buffer may fill too, which stops it.
+constexpr std::uint64_t largest_burst = 2560 * KiB;
+
+/// A Unix socket holds only a few hundred messages.
+constexpr std::chrono::microseconds unix_pause = 80us;
+
+/// Messages that fill a packet by themselves gain nothing from being sent together.
+constexpr std::uint64_t large_message = 8 * KiB;
+
+}  // namespace
+
+Pacer::Pacer(Link link) noexcept : link_(link), pause_(longest_tcp_pause) {}
+
+Pacer::Link Pacer::link_of(int socket) noexcept {
+  int domain = 0;
+  socklen_t size = sizeof domain;
+  return ::getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX ? Link::unix_socket
+                                                                                               : Link::tcp;
+}
+
+std::chrono::microseconds Pacer::pause(std::chrono::microseconds lag) noexcept {
+  const std::uint64_t bytes = std::exchange(burst_bytes_, 0);
+  const std::uint64_t messages = std::exchange(burst_messages_, 0);
+  if (lag < behind || since_keepalive_ < sustained || bytes >= messages * large_message) return {};
+  if (link_ == Link::unix_socket) return unix_pause;
+  pause_ = std::clamp(bytes > largest_burst ? pause_ * 3 / 4 : pause_ * 9 / 8, shortest_tcp_pause, longest_tcp_pause);
+  return pause_;
+}
+
+}  // namespace spillway::source

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace spillway::source {
+
+/// Says how long to leave the socket alone once it is empty.
+///
+/// A walsender calls send() for every message. While the client reads eagerly, each call is a packet and a wake-up, and
+/// that is most of the server's work. Once the client's receive window has filled, the calls only add to a buffer. So a
+/// client that is behind catches up far sooner by reading in bursts. One that has caught up never waits.
+class Pacer {
+ public:
+  enum class Link : bool { tcp, unix_socket };
+
+  explicit Pacer(Link link) noexcept;
+
+  [[nodiscard]] static Link link_of(int socket) noexcept;
+
+  void on_message(std::size_t bytes) noexcept {
+    since_keepalive_ += bytes;
+    burst_bytes_ += bytes;
+    ++burst_messages_;
+  }
+
+  /// A server sends one whenever it runs out of WAL.
+  void on_keepalive() noexcept { since_keepalive_ = 0; }
+
+  /// The socket is empty. `lag` is how long after its commit the last message was sent, on the server's clock.
+  [[nodiscard]] std::chrono::microseconds pause(std::chrono::microseconds lag) noexcept;
+
+ private:
+  Link link_;
+  std::chrono::microseconds pause_;
+  std::uint64_t since_keepalive_ = 0;
+  std::uint64_t burst_bytes_ = 0;
+  std::uint64_t burst_messages_ = 0;
+};
+
+}  // namespace spillway::source

@@ -1,0 +1,133 @@
+#include "source/replication.hpp"
+
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "pgoutput/wire.hpp"
+#include "source/failures.hpp"
+
+namespace spillway::source {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Fixes the timeout at its present value, so that a reload cannot shorten it under our timers.
+std::chrono::milliseconds pin_timeout(Connection& connection) {
+  return std::chrono::milliseconds(connection
+                                       .query(R"(
+    SELECT value, set_config(name, value, false)
+    FROM pg_settings, coalesce(nullif(setting, '0'), '60000') AS value WHERE name = 'wal_sender_timeout')")
+                                       .begin()
+                                       .number<int>());
+}
+
+std::string start_command(const ReplicationRequest& request) {
+  std::vector<std::string> publications;
+  for (const std::string& name : request.publications) publications.push_back(identifier(name));
+  // The grammar of replication commands has no escape strings.
+  return fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '2', publication_names {}{}{}{})",
+                     identifier(request.slot), request.start.to_string(),
+                     enclose(fmt::format("{}", fmt::join(publications, ",")), '\''),
+                     request.streaming ? ", streaming 'on'" : "", request.messages ? ", messages 'true'" : "",
+                     request.origin == OriginFilter::local ? ", origin 'none'" : "");
+}
+
+/// Where earlier versions fail, PostgreSQL 18 warns of a missing publication and goes on without its rows.
+void note_skipped_publication(void* skipped, const PGresult* notice) {
+  const auto field = [&](int code) {
+    const char* const text = PQresultErrorField(notice, code);
+    return std::string_view(text == nullptr ? "" : text);
+  };
+  if (field(PG_DIAG_SQLSTATE) == "55000" && field(PG_DIAG_SOURCE_FILE) == "pgoutput.c") {
+    static_cast<std::optional<std::string>*>(skipped)->emplace(field(PG_DIAG_MESSAGE_PRIMARY));
+  }
+}
+
+[[noreturn]] void throw_publication_missing(std::string_view server_message, std::string_view sqlstate) {
+  throw Error(
+      ErrorCode::publication_missing,
+      fmt::format("{}: it was dropped, or is younger than changes that the slot still has. The slot cannot get past "
+                  "them; create the publication, then a new slot, and start again from a snapshot",
+                  server_message),
+      sqlstate);
+}
+
+}  // namespace
+
+Replication::Replication(Connection connection, const ReplicationRequest& request)
+    : connection_(std::move(connection)), timeout_(pin_timeout(connection_)) {
+  PQsetNoticeReceiver(connection_.get(), note_skipped_publication, &skipped_publication_);
+  try {
+    connection_.query(start_command(request));
+  } catch (const Error& error) {
+    if (error.sqlstate() != "42704") throw;
+    throw Setback(Outlook::doubtful, ErrorCode::slot_missing, error.message(), error.sqlstate());  // dropped just now
+  }
+}
+
+Packet Replication::next() {
+  std::string_view bytes;
+  const Connection::Copy copy = connection_.read_copy(bytes);
+  if (skipped_publication_) throw_publication_missing(*skipped_publication_, "55000");
+  if (copy == Connection::Copy::dry) return {};
+  if (copy == Connection::Copy::done) throw_why_it_ended();
+
+  pgoutput::WireReader in(bytes);
+  const char tag = in.byte();
+  if (tag == 'k') {
+    const Lsn wal_end = in.lsn();
+    return {.kind = Packet::Kind::keepalive,
+            .sent_at = in.timestamp(),
+            .wal_end = wal_end,
+            .reply_requested = in.byte() != 0};
+  }
+  if (tag != 'w') pgoutput::malformed("the walsender sent a packet of an unknown kind");
+  in.bytes(2 * sizeof(Lsn));
+  const Timestamp sent_at = in.timestamp();
+  std::string_view message = in.rest();
+  if (Transcoder* const transcoder = connection_.transcoder())
+    message = transcoded_ = transcoder->message_to_utf8(message);
+  return {.kind = Packet::Kind::message, .message = message, .sent_at = sent_at};
+}
+
+void Replication::throw_why_it_ended() {
+  try {
+    static_cast<void>(connection_.await(Clock::now() + 1s));
+  } catch (const Error& error) {
+    if (error.sqlstate() == "42704") throw_publication_missing(error.message(), error.sqlstate());
+    throw;
+  }
+  throw_link_lost("the server ended the stream");
+}
+
+void Replication::send_status(Lsn write, Lsn flush, Reply reply) {
+  pgoutput::WireWriter status;
+  status.byte('r').lsn(write).lsn(flush).lsn(flush).timestamp(wall_clock()).byte(reply == Reply::wanted ? 1 : 0);
+  connection_.write_copy(status.take());
+}
+
+bool Replication::close(Instant deadline) {
+  if (PQputCopyEnd(connection_.get(), nullptr) < 0 || PQflush(connection_.get()) < 0) {
+    throw_failure(connection_.get(), nullptr);
+  }
+  // In the middle of a transaction the server reads only once it cannot write, so read in ever rarer bursts.
+  for (std::chrono::microseconds pause = 200us; Clock::now() < deadline;
+       pause = std::min<decltype(pause)>(2 * pause, 200ms)) {
+    std::this_thread::sleep_for(pause);
+    std::string_view ignored;
+    Connection::Copy copy = Connection::Copy::data;
+    while (copy == Connection::Copy::data && Clock::now() < deadline) copy = connection_.read_copy(ignored);
+    if (copy != Connection::Copy::done) continue;
+    // With its last word the server lets go of the slot, which spares the next run a wait.
+    try {
+      static_cast<void>(connection_.await(Clock::now() + 50ms));
+    } catch (const Error& error) {
+      if (!error.sqlstate().empty()) throw;  // otherwise libpq only objects to data that was already on its way
+    }
+    return true;
+  }
+  return false;
+}
+
+}  // namespace spillway::source

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <spillway/options.hpp>
+#include <spillway/transaction.hpp>
+
+#include "source/connection.hpp"
+
+namespace spillway::source {
+
+struct ReplicationRequest {
+  std::string slot{};
+  Lsn start{};
+  std::vector<std::string> publications{};
+  bool streaming = false;
+  bool messages = false;
+  OriginFilter origin = OriginFilter::any;
+};
+
+/// What a walsender sends.
+struct Packet {
+  enum class Kind : std::uint8_t { none, message, keepalive };
+
+  Kind kind = Kind::none;
+  std::string_view message{};  ///< Of pgoutput.
+  Timestamp sent_at{};
+  Lsn wal_end{};  ///< Of a keepalive. A message's own position is not progress.
+  bool reply_requested = false;
+};
+
+enum class Reply : bool { unwanted, wanted };
+
+/// The streaming replication protocol on one connection, which holds the slot for as long as this lives.
+class Replication {
+ public:
+  /// Throws `slot_in_use` as a passing `Setback`.
+  Replication(Connection connection, const ReplicationRequest& request);
+  Replication(const Replication&) = delete;
+  Replication& operator=(const Replication&) = delete;
+
+  /// Never waits: `none` means that the socket is empty. The packet is valid until the next call.
+  [[nodiscard]] Packet next();
+
+  void send_status(Lsn write, Lsn flush, Reply reply);
+
+  /// Ends the stream, and waits for the server to show that it has read every status. False if it takes too long.
+  bool close(Instant deadline);
+
+  /// The server's `wal_sender_timeout`, which is never zero on this connection.
+  [[nodiscard]] std::chrono::milliseconds timeout() const noexcept { return timeout_; }
+  [[nodiscard]] int socket() const noexcept { return connection_.socket(); }
+
+ private:
+  [[noreturn]] void throw_why_it_ended();
+
+  Connection connection_;
+  std::chrono::milliseconds timeout_;
+  std::optional<std::string> skipped_publication_;  ///< The server's warning.
+  std::string transcoded_;
+};
+
+}  // namespace spillway::source

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <spdlog/fwd.h>
+#include <spillway/slot.hpp>
+
+#include "source/side_connection.hpp"
+
+namespace spillway::source {
+
+/// The name as the server has it: trimmed and in lower case. Throws `invalid_option` if no slot can have it.
+[[nodiscard]] std::string slot_name(std::string_view written);
+
+[[nodiscard]] std::optional<SlotInfo> find_slot(SideConnection& side, const std::string& name);
+
+enum class SlotKind : std::uint8_t {
+  permanent,
+  failover,
+  temporary,
+  snapshot,  ///< Temporary, and exports its snapshot until the connection's next command.
+};
+
+[[nodiscard]] SlotKind slot_kind(const Options& options) noexcept;
+
+struct NewSlot {
+  Lsn consistent_point;
+  std::string snapshot;
+};
+
+/// The server waits for every transaction that is writing; `log` is told which. None if that lasts past the deadline.
+/// Throws `slot_exists` as a passing `Setback`.
+[[nodiscard]] std::optional<NewSlot> make_slot(Connection& replication, SideConnection& side, const std::string& name,
+                                               SlotKind kind, spdlog::logger& log, Instant deadline = never);
+
+}  // namespace spillway::source
