@@ -1,0 +1,18 @@
+find_package(CLI11 REQUIRED)
+
+# What the two installed programs share: flags, signals and the progress line.
+add_library(spillway_cli STATIC common/flags.cpp common/progress_line.cpp common/run.cpp)
+spillway_configure_target(spillway_cli)
+target_include_directories(spillway_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(spillway_cli PUBLIC spillway::spillway CLI11::CLI11 PRIVATE fmt::fmt spdlog::spdlog)
+
+add_executable(spillway-tail tail/main.cpp tail/json_lines.cpp)
+spillway_configure_target(spillway-tail)
+target_link_libraries(spillway-tail PRIVATE spillway_cli)
+
+# One file each, to read and to copy.
+foreach(example IN ITEMS first_program ledger)
+  add_executable(${example} ${example}.cpp)
+  spillway_configure_target(${example})
+  target_link_libraries(${example} PRIVATE spillway::spillway)
+endforeach()

@@ -1,0 +1,58 @@
+#include "tail/json_lines.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include <spillway/error.hpp>
+#include <spillway/size.hpp>
+
+#include "common/progress_line.hpp"
+
+namespace {
+
+constexpr std::size_t buffer_size = 256 * spillway::KiB;
+
+}  // namespace
+
+JsonLines::JsonLines(const Options& options)
+    : encoder_(options.json), schema_changes_(options.schema_changes), on_terminal_(::isatty(STDOUT_FILENO) != 0) {
+  if (!options.checkpoint_file.empty()) checkpoint_file_.emplace(options.checkpoint_file);
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
+}
+
+std::optional<spillway::Checkpoint> JsonLines::resume() {
+  return checkpoint_file_ ? checkpoint_file_->load() : std::nullopt;
+}
+
+void JsonLines::write(spillway::Transaction& transaction) {
+  if (encoder_.append_begin(lines_, transaction)) end_line();
+  for (const spillway::Change& change : transaction) {
+    if (change.op() == spillway::Op::schema && !schema_changes_) continue;
+    if (encoder_.append_change(lines_, transaction, change)) end_line();
+  }
+  if (encoder_.append_commit(lines_, transaction)) end_line();
+}
+
+void JsonLines::flush(const spillway::Checkpoint& checkpoint) {
+  if (!lines_.empty()) print();
+  if (checkpoint_file_) checkpoint_file_->store(checkpoint);
+}
+
+void JsonLines::end_line() {
+  lines_ += '\n';
+  if (lines_.size() >= buffer_size) print();
+}
+
+void JsonLines::print() {
+  if (on_terminal_) lines_.insert(0, cli::wipe_line);
+  if (std::fwrite(lines_.data(), 1, lines_.size(), stdout) != lines_.size()) {
+    if (errno == EPIPE) throw OutputClosed();
+    throw spillway::Error(spillway::ErrorCode::sink_failed,
+                          "cannot write to standard output: " + std::generic_category().message(errno));
+  }
+  lines_.clear();
+  if (lines_.capacity() > 4 * buffer_size) lines_.shrink_to_fit();  // after a huge value
+}

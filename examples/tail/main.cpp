@@ -1,0 +1,36 @@
+// spillway-tail: prints a slot's committed changes as JSON lines.
+
+#include "common/flags.hpp"
+#include "common/run.hpp"
+#include "tail/json_lines.hpp"
+
+int main(int argc, char** argv) {
+  CLI::App app("Prints PostgreSQL's committed changes as JSON lines.", "spillway-tail");
+  spillway::Options options;
+  JsonLines::Options output;
+  cli::add_stream_flags(app, options);
+  cli::add_json_flags(app, output.json);
+  app.add_flag("--schema-changes", output.schema_changes, "Print a line when a table's layout changes");
+  app.add_option("--checkpoint-file", output.checkpoint_file, "Resume from this file, and refuse any gap")
+      ->type_name("FILE");
+  app.footer(R"(SIZE is like 4096, 64kB, 8MiB or 1GB.
+
+Examples:
+  Watch changes, and leave nothing behind on the server:
+    spillway-tail --dsn dbname=shop --publication orders --slot peek --temporary-slot
+  Keep a log of existing rows and all changes, across restarts:
+    spillway-tail --dsn dbname=shop --publication orders --slot audit --create-slot \
+      --snapshot --checkpoint-file audit.at >> audit.jsonl
+  Take what is new since last time, and exit:
+    spillway-tail --dsn dbname=shop --publication orders --slot audit --until now)");
+  CLI11_PARSE(app, argc, argv);
+
+  return cli::run("spillway-tail", options, [&](spillway::Stream& stream) {
+    JsonLines sink(output);
+    try {
+      stream.run(sink);
+    } catch (const OutputClosed&) {
+      return;  // as for `spillway-tail | head`; what was not written is not acknowledged
+    }
+  });
+}
