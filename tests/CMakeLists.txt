@@ -4,3 +4,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 add_subdirectory(support)
 add_subdirectory(values)
 add_subdirectory(fuzz)
+
+# A sanitized build is neither installed nor timed.
+if(NOT SPILLWAY_SANITIZE)
+  add_subdirectory(bench)
+endif()
