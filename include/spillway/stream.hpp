@@ -63,10 +63,11 @@ class Stream {
   void stop() noexcept;
 
   /// Waits until all that committed before `position` is flushed. False if `timeout` passes first. After a commit of
-  /// your own, pass `pg_current_wal_lsn()` to read your writes.
+  /// your own, pass `pg_current_wal_lsn()` to read your writes. A snapshot under way is waited for too.
   [[nodiscard]] bool wait_for(Lsn position, std::chrono::milliseconds timeout);
 
-  /// Copies these published tables again, each from a `reset`. The request is durable once that `reset` is flushed.
+  /// Copies these published tables again, each from a `reset`. Once a checkpoint holds the request, it survives a
+  /// crash.
   void request_snapshot(const std::vector<TableName>& tables);
 
   [[nodiscard]] Stats stats() const;

@@ -3,6 +3,7 @@ target_sources(spillway PRIVATE
   channel.cpp
   checkpoint_file.cpp
   dispatcher.cpp
+  dropped_tables.cpp
   options.cpp
   pump.cpp
   reader.cpp

@@ -84,9 +84,10 @@ void Dispatcher::flush(Sink& sink) {
   counters_.oldest_unflushed_commit = ledger_->oldest_unfinished_commit().value_or(SinkCounters::nothing_unflushed);
   hooks_.on_flushed(due->checkpoint);
   if (due->completes_snapshot) {
-    sink.snapshot_complete();
+    if (!told_of_completion_) sink.snapshot_complete();
     awaits_snapshot_ = false;
   }
+  told_of_completion_ = ledger_->copies_done() && (told_of_completion_ || due->completes_snapshot);
   if (!awaits_snapshot_ && ledger_->copies_done()) hooks_.on_readable(due->checkpoint.position());
 }
 

@@ -65,6 +65,7 @@ class Dispatcher {
   std::shared_ptr<progress::AckInbox> inbox_;
   std::optional<progress::Ledger> ledger_;
   bool awaits_snapshot_ = false;
+  bool told_of_completion_ = false;  ///< Each connection reports it anew.
 
   std::shared_ptr<assembly::Batch> batch_;
   std::optional<assembly::ChangeReader> changes_;

@@ -24,7 +24,7 @@ assembly::WindowLimits limits_of(const Options& options) noexcept {
 }  // namespace
 
 Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::SideConnection& side,
-           const Server& server, Lsn start)
+           const Server& server, const Checkpoint& start)
     : run_(run),
       uplink_(uplink),
       replication_(replication),
@@ -32,27 +32,36 @@ Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::S
       server_(server),
       lookups_(side, run.shared.log),
       window_(limits_of(run.options), run.shared.gauges, run.spill_directory),
-      assembler_(window_, lookups_, start),
+      assembler_(window_, lookups_, start.position()),
+      dropped_tables_(start.tables()->tables()),
       pacer_(source::Pacer::link_of(replication.socket())) {}
 
-void Pump::stream_to(std::optional<Lsn> barrier) {
+Pump::Stop Pump::stream_to(std::optional<Lsn> barrier, Instant deadline) {
   run_.shared.set_state(StreamState::streaming);
   assembler_.set_barrier(barrier);
+  assembler_.reach(server_position_);
   last_heard_ = Clock::now();
   while (true) {
     const Drained drained = drain();
-    if (assembler_.at_barrier()) return;
     const Instant now = Clock::now();
+    const bool needs_review = held_.kind != Packet::Kind::none && !assembler_.at_barrier();
+    if (needs_review || !run_.shared.requested_snapshots.lock()->empty()) return Stop::review;
+    if (assembler_.at_barrier() || now >= deadline) {
+      hand_over();
+      return assembler_.at_barrier() ? Stop::barrier : Stop::deadline;
+    }
+
     assembly::Outbox& outbox = assembler_.outbox();
     if (now >= idle_position_due()) {
       outbox.post_position();
       last_idle_position_ = now;
     }
-    hand_over(drained == Drained::wholly ? outbox.take_all() : outbox.take_full());
+    dropped_tables_.sweep(assembler_, side_);
+    send(drained == Drained::wholly ? outbox.take_all() : outbox.take_full());
     uplink_.tend(now);
     side_.close_if_expired(now);
     if (run_.shared.stats_are_read) watch_server(now);
-    if (drained == Drained::wholly) rest(now);
+    if (drained == Drained::wholly) rest(now, deadline);
   }
 }
 
@@ -61,7 +70,7 @@ Pump::Drained Pump::drain() {
   held_ = {};
   std::size_t bytes = 0;
   Drained drained = Drained::partly;
-  while (bytes < bytes_between_chores && !assembler_.at_barrier()) {
+  while (bytes < bytes_between_chores && held_.kind == Packet::Kind::none && !assembler_.at_barrier()) {
     const Packet packet = replication_.next();
     if (packet.kind == Packet::Kind::none) {
       drained = Drained::wholly;
@@ -70,7 +79,7 @@ Pump::Drained Pump::drain() {
     bytes += sizeof packet + packet.message.size();
     last_sent_at_ = packet.sent_at;
     if (packet.kind == Packet::Kind::keepalive) {
-      assembler_.reach(packet.wal_end);
+      assembler_.reach(server_position_ = packet.wal_end);
       uplink_.on_keepalive(packet);
       pacer_.on_keepalive();
     } else {
@@ -84,22 +93,26 @@ Pump::Drained Pump::drain() {
 
 bool Pump::accept(const Packet& packet) {
   Admission admission = assembler_.accept(packet.message, packet.sent_at);
-  if (admission == Admission::accepted) return true;
-  if (admission == Admission::after_the_sink) {
-    await_room(
-        [&] { return (admission = assembler_.accept(packet.message, packet.sent_at)) != Admission::after_the_sink; });
+  if (admission == Admission::after_the_sink || admission == Admission::without_streaming) {
+    admit([&] { return admission = assembler_.accept(packet.message, packet.sent_at); });
   }
+  return admission == Admission::accepted;
+}
+
+void Pump::admit(const std::function<Admission()>& attempt) {
+  Admission admission = attempt();
+  if (admission == Admission::after_the_sink)
+    await_room([&] { return (admission = attempt()) != Admission::after_the_sink; });
   if (admission == Admission::without_streaming) {
     run_.streaming = false;
     throw Setback(Outlook::passing, ErrorCode::connection_failed,
                   "an open transaction has outgrown the window, or its savepoints cannot be checked. From now on "
                   "transactions are received only once they have committed");
   }
-  return admission == Admission::accepted;
 }
 
 void Pump::await_room(const std::function<bool()>& try_again) {
-  hand_over(assembler_.outbox().take_all());
+  hand_over();
   run_.channel.set_wants_room(true);
   const StreamState state = std::exchange(run_.shared.stats.lock()->state, StreamState::paused);
   const Instant since = Clock::now();
@@ -117,7 +130,7 @@ void Pump::await_room(const std::function<bool()>& try_again) {
   run_.shared.set_state(state);
 }
 
-void Pump::rest(Instant now) {
+void Pump::rest(Instant now, Instant deadline) {
   const auto pause = pacer_.pause(last_sent_at_ - assembler_.last_commit_time());
   if (run_.options.paced_reading && pause > 0us) {
     std::this_thread::sleep_for(pause);
@@ -133,8 +146,8 @@ void Pump::rest(Instant now) {
   const Instant look_again =
       assembler_.outbox().is_position_news() ? std::min(idle_position_due(), now + 100ms) : never;
   pollfd socket{replication_.socket(), POLLIN, 0};
-  uplink_.wait({&socket, 1},
-               std::min({silence_limit, look_again, side_.expiry(), run_.shared.stats_are_read ? next_watch_ : never}));
+  uplink_.wait({&socket, 1}, std::min({deadline, silence_limit, look_again, side_.expiry(),
+                                       run_.shared.stats_are_read ? next_watch_ : never}));
 }
 
 Instant Pump::idle_position_due() const noexcept {
@@ -142,12 +155,26 @@ Instant Pump::idle_position_due() const noexcept {
   return last_idle_position_ + (run_.shared.position_waiters > 0 ? 0ms : run_.options.idle_flush_interval);
 }
 
-void Pump::hand_over_all() {
+void Pump::settle() {
   if (assembler_.outbox().is_position_news()) assembler_.outbox().post_position();
-  hand_over(assembler_.outbox().take_all());
+  hand_over();
+  uplink_.ask(Channel::Question::settled);
 }
 
-void Pump::hand_over(assembly::Batches batches) {
+std::vector<TableName> Pump::requests() { return *run_.shared.requested_snapshots.lock(); }
+
+void Pump::drop_requests(std::size_t count) {
+  const auto requested = run_.shared.requested_snapshots.lock();
+  requested->erase(requested->begin(), requested->begin() + static_cast<std::ptrdiff_t>(count));
+}
+
+void Pump::report(const SnapshotStats& stats) {
+  const auto all = run_.shared.stats.lock();
+  all->snapshot = stats;
+  if (stats.tables_done < stats.tables) all->state = StreamState::snapshotting;
+}
+
+void Pump::send(assembly::Batches batches) {
   run_.shared.stats.lock()->received = assembler_.outbox().position();
   // A checkpoint must not place positions of a promoted standby on its old timeline.
   if (server_.is_standby && !batches.empty() && source::current_timeline(side_) != server_.identity.timeline) {

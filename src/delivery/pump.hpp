@@ -4,36 +4,44 @@
 #include <optional>
 
 #include "assembly/assembler.hpp"
+#include "delivery/dropped_tables.hpp"
 #include "delivery/lookups.hpp"
 #include "delivery/run.hpp"
 #include "delivery/uplink.hpp"
+#include "snapshot/host.hpp"
 #include "source/pacer.hpp"
 #include "source/replication.hpp"
 
 namespace spillway::delivery {
 
 /// The reader's inner loop: from the socket into the assembler, and from its outbox to the sink's thread.
-class Pump {
+class Pump final : public snapshot::Host {
  public:
   Pump(Run& run, Uplink& uplink, source::Replication& replication, source::SideConnection& side, const Server& server,
-       Lsn start);
+       const Checkpoint& start);
 
-  /// Streams all that commits before the barrier, or for ever if there is none.
-  void stream_to(std::optional<Lsn> barrier);
+  Stop stream_to(std::optional<Lsn> barrier, Instant deadline) override;
+  void admit(const std::function<assembly::Admission()>& attempt) override;
+  void hand_over() override { send(assembler_.outbox().take_all()); }
+  void settle() override;
+  std::vector<TableName> requests() override;
+  void drop_requests(std::size_t count) override;
+  void report(const SnapshotStats& stats) override;
 
-  /// Sends the sink all that has committed, and the position.
-  void hand_over_all();
+  assembly::Window& window() noexcept override { return window_; }
+  assembly::Assembler& assembler() noexcept override { return assembler_; }
+  assembly::Catalog& catalog() noexcept override { return lookups_; }
 
  private:
   enum class Drained : bool { partly, wholly };
 
-  /// Reads until the socket is empty, the barrier is reached or it is time for chores.
+  /// Reads until the socket is empty, a packet is held back, the barrier is reached or it is time for chores.
   Drained drain();
   /// False if the packet is held back.
   bool accept(const source::Packet& packet);
   void await_room(const std::function<bool()>& try_again);
-  void rest(Instant now);
-  void hand_over(assembly::Batches batches);
+  void rest(Instant now, Instant deadline);
+  void send(assembly::Batches batches);
   [[nodiscard]] Instant idle_position_due() const noexcept;
   void watch_server(Instant now);
 
@@ -46,9 +54,11 @@ class Pump {
   Lookups lookups_;
   assembly::Window window_;
   assembly::Assembler assembler_;
+  DroppedTables dropped_tables_;
   source::Pacer pacer_;
 
   source::Packet held_;  ///< Read, but not yet accepted.
+  Lsn server_position_;  ///< Of the last keepalive, which a barrier may have kept from counting.
   Timestamp last_sent_at_{};
   Instant last_heard_ = Clock::now();
   Instant last_idle_position_{};

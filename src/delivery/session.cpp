@@ -2,10 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "snapshot/backfill.hpp"
 #include "source/server.hpp"
 #include "source/slots.hpp"
 
 namespace spillway::delivery {
+namespace {
+
+Checkpoint without_copies(const Checkpoint& checkpoint) {
+  return {checkpoint.source(), checkpoint.position(), checkpoint.data_position(),
+          std::make_shared<const model::TableBook>(model::Tables{checkpoint.tables()->tables().layouts, {}})};
+}
+
+}  // namespace
 
 Session::~Session() {
   run_.has_started |= uplink_.has_started();
@@ -20,15 +29,15 @@ void Session::stream() {
   const Dispatcher::Start start = open();
   run_.channel.send(start);
   run_.shared.log.info("streaming slot \"{}\" from {}", run_.options.slot, start.checkpoint.position().to_string());
-  pump_.emplace(run_, uplink_, *replication_, side_, server_, start.checkpoint.position());
+  pump_.emplace(run_, uplink_, *replication_, side_, server_, start.checkpoint);
   const Lsn* const until = std::get_if<Lsn>(&run_.until);
-  pump_->stream_to(until != nullptr ? std::optional(*until) : std::nullopt);
+  snapshot::Backfill({run_.options, publications_, run_.transcoding, *pump_, connector_, side_},
+                     start.checkpoint.tables()->tables())
+      .run(until != nullptr ? std::optional(*until) : std::nullopt);
 }
 
 void Session::settle() {
-  if (!pump_) return;
-  pump_->hand_over_all();
-  ask(Channel::Question::settled);
+  if (pump_) pump_->settle();
 }
 
 Dispatcher::Start Session::open() {
@@ -62,13 +71,16 @@ Dispatcher::Start Session::open() {
   server_.wal_end = source::wal_end(side_);
   // For a sink without a checkpoint the slot is the record, and another instance is entitled to move it.
   const auto gap = !point.is_stored && run_.saw_another_instance ? progress::Gap::accept : progress::Gap::refuse;
-  const Checkpoint start = progress::starting_point(point.checkpoint, *slot, server_, gap);
+  Checkpoint start = progress::starting_point(point.checkpoint, *slot, server_, gap);
+  if (options.snapshot == SnapshotMode::always && !run_.has_started) start = without_copies(start);
   if (start.position() < requested) {
     throw Setback(Outlook::doubtful, ErrorCode::sink_failed,
                   "the sink's checkpoint went back while we were connecting");
   }
   if (server_.is_standby) side_.use_replication_protocol();
-  return {.checkpoint = start, .is_stored = point.is_stored && start == *point.checkpoint};
+  return {.checkpoint = start,
+          .is_stored = point.is_stored && start == *point.checkpoint,
+          .awaits_snapshot = options.snapshot != SnapshotMode::none || !start.tables()->tables().copies_done()};
 }
 
 void Session::prepare_slot(source::Connection& connection, bool has_checkpoint) {
@@ -81,7 +93,7 @@ void Session::prepare_slot(source::Connection& connection, bool has_checkpoint) 
                   "snapshot mode with which the stream can start afresh");
     }
     if (has_checkpoint || !options.create_slot) progress::refuse_missing_slot(server_, has_checkpoint);
-    static_cast<void>(source::make_slot(connection, side_, options.slot, source::slot_kind(options), run_.shared.log));
+    source::make_slot(connection, side_, options.slot, source::slot_kind(options), run_.shared.log);
     return;
   }
   progress::check_usable(*slot, server_);
@@ -97,17 +109,10 @@ void Session::prepare_slot(source::Connection& connection, bool has_checkpoint) 
 }
 
 progress::ResumePoint Session::resume_point() {
-  progress::ResumePoint point = ask(Channel::Question::resume_point);
+  progress::ResumePoint point = uplink_.ask(Channel::Question::resume_point);
   // A new temporary slot has nothing to do with the last one, and a snapshot will make up for that.
   if (run_.options.temporary_slot && run_.options.snapshot != SnapshotMode::none) return {};
   return point;
-}
-
-progress::ResumePoint Session::ask(Channel::Question question) {
-  run_.channel.ask(question);
-  std::optional<progress::ResumePoint> answer;
-  uplink_.await_sink([&] { return (answer = run_.channel.take_answer()).has_value(); });
-  return std::move(*answer);
 }
 
 }  // namespace spillway::delivery

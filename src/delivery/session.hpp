@@ -32,7 +32,6 @@ class Session {
   Dispatcher::Start open();
   /// Makes sure that there is a usable slot, as far as can be told without holding it.
   void prepare_slot(source::Connection& connection, bool has_checkpoint);
-  progress::ResumePoint ask(Channel::Question question);
   progress::ResumePoint resume_point();
 
   Run& run_;

@@ -34,7 +34,6 @@ Lsn create_slot(const Options& options) {
   source::Connection replication = access.connector.connect(source::Role::replication);
   return source::make_slot(replication, access.side, access.name, source::slot_kind(options),
                            *delivery::logger_of(options))
-      .value()
       .consistent_point;
 }
 

@@ -49,6 +49,13 @@ void Uplink::await_sink(const std::function<bool()>& ready) {
   }
 }
 
+progress::ResumePoint Uplink::ask(Channel::Question question) {
+  channel_.ask(question);
+  std::optional<progress::ResumePoint> answer;
+  await_sink([&] { return (answer = channel_.take_answer()).has_value(); });
+  return std::move(*answer);
+}
+
 void Uplink::on_keepalive(const source::Packet& keepalive) {
   server_position_ = std::max(server_position_, keepalive.wal_end);
   if (!keepalive.reply_requested) return;

@@ -30,6 +30,9 @@ class Uplink final : public source::Waiter {
   /// read, so after `max_stall` this gives up the connection.
   void await_sink(const std::function<bool()>& ready);
 
+  /// Waits for the answer in the same way.
+  progress::ResumePoint ask(Channel::Question question);
+
   void on_keepalive(const source::Packet& keepalive);
 
   /// Whether this connection's starting checkpoint has been flushed, and whether any has since.

@@ -99,6 +99,18 @@ std::uint32_t current_timeline(SideConnection& side) {
 
 Lsn wal_end(SideConnection& side) { return side.query(fmt::format("SELECT {}", wal_end_sql)).begin().lsn(); }
 
+std::vector<RelationId> dropped_among(SideConnection& side, const std::set<RelationId>& tables) {
+  std::vector<std::uint32_t> ids;
+  ids.reserve(tables.size());
+  for (const RelationId table : tables) ids.push_back(model::raw(table));
+  std::vector<RelationId> dropped;
+  for (Result::Fields row :
+       side.query(fmt::format("SELECT unnest('{{{}}}'::oid[]) EXCEPT SELECT oid FROM pg_class", fmt::join(ids, ",")))) {
+    dropped.push_back(row.id<RelationId>());
+  }
+  return dropped;
+}
+
 std::optional<std::vector<Xid>> aborted_among(SideConnection& side, std::span<const Xid> subxids) {
   // pg_xact_status wants 64 bits: take the full id that is nearest to the next one.
   constexpr std::string_view sql = R"(

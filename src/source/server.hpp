@@ -3,6 +3,7 @@
 // Questions about the server as a whole.
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ void check_settings(SideConnection& side, const Options& options);
 [[nodiscard]] std::uint32_t current_timeline(SideConnection& side);
 
 [[nodiscard]] Lsn wal_end(SideConnection& side);
+
+[[nodiscard]] std::vector<RelationId> dropped_among(SideConnection& side, const std::set<RelationId>& tables);
 
 /// Those of the subtransactions that read `aborted`; none if the server no longer knows of one.
 [[nodiscard]] std::optional<std::vector<Xid>> aborted_among(SideConnection& side, std::span<const Xid> subxids);

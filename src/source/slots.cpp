@@ -22,13 +22,25 @@ std::string_view clauses(SlotKind kind) {
   return {};
 }
 
-void log_blockers(const Connection& replication, SideConnection& side, spdlog::logger& log) {
-  const Result result = side.query(fmt::format(
-      "SELECT array_to_string(pg_blocking_pids({}), ', '), pg_is_in_recovery()", PQbackendPID(replication.get())));
+struct Obstacle {
+  Lsn wal_end;       ///< From before the rest was looked at.
+  std::string pids;  ///< Of the transactions that are waited for.
+  bool on_standby;
+};
+
+Obstacle find_obstacle(const Connection& replication, SideConnection& side) {
+  const Result result =
+      side.query(fmt::format("SELECT {}, array_to_string(pg_blocking_pids({}), ', '), pg_is_in_recovery()", wal_end_sql,
+                             PQbackendPID(replication.get())));
   Result::Fields fields = result.begin();
-  if (const std::string pids = fields.text(); !pids.empty()) {
-    log.warn("creating a slot waits for the open transaction of server process {} (0 is a prepared transaction)", pids);
-  } else if (fields.flag()) {
+  return {fields.lsn(), fields.text(), fields.flag()};
+}
+
+void report(const Obstacle& obstacle, spdlog::logger& log) {
+  if (!obstacle.pids.empty()) {
+    log.warn("creating a slot waits for the open transaction of server process {} (0 is a prepared transaction)",
+             obstacle.pids);
+  } else if (obstacle.on_standby) {
     log.warn("creating a slot on a standby waits for the primary; SELECT pg_log_standby_snapshot() there hurries it");
   }
 }
@@ -72,28 +84,32 @@ SlotKind slot_kind(const Options& options) noexcept {
   return options.failover_slot ? SlotKind::failover : SlotKind::permanent;
 }
 
-std::optional<NewSlot> make_slot(Connection& replication, SideConnection& side, const std::string& name, SlotKind kind,
-                                 spdlog::logger& log, Instant deadline) {
+NewSlot make_slot(Connection& replication, SideConnection& side, const std::string& name, SlotKind kind,
+                  spdlog::logger& log, const std::function<void(Lsn)>& while_waiting) {
   using namespace std::chrono_literals;
   replication.send(fmt::format("CREATE_REPLICATION_SLOT {} {}", identifier(name), clauses(kind)));
   try {
-    for (auto quiet = 1s; Clock::now() < deadline; quiet = std::min(4 * quiet, 60s)) {
-      if (const auto result = replication.await(std::min(Clock::now() + quiet, deadline))) {
+    for (Instant next_report = Clock::now() + 1s;;) {
+      if (const auto result = replication.await(Clock::now() + 250ms)) {
         Result::Fields fields = result->begin();
         fields.text();  // the name
-        return NewSlot{fields.lsn(), fields.text()};
+        return {fields.lsn(), fields.text()};
       }
-      log_blockers(replication, side, log);
+      const Obstacle obstacle = find_obstacle(replication, side);
+      if (Clock::now() >= next_report) {
+        report(obstacle, log);
+        next_report = Clock::now() + 30s;
+      }
+      if (while_waiting && !obstacle.pids.empty()) while_waiting(obstacle.wal_end);
     }
   } catch (const Error& error) {
-    if (error.sqlstate() != "42710") throw;
-    throw Setback(Outlook::passing, ErrorCode::slot_exists, error.message(), error.sqlstate());
+    if (error.sqlstate() == "42710")
+      throw Setback(Outlook::passing, ErrorCode::slot_exists, error.message(), error.sqlstate());
+    throw;
   } catch (...) {
     replication.cancel();  // we are told to stop, and the server would go on to make a slot that nobody expects
     throw;
   }
-  replication.cancel();
-  return std::nullopt;
 }
 
 }  // namespace spillway::source

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,9 +31,9 @@ struct NewSlot {
   std::string snapshot;
 };
 
-/// The server waits for every transaction that is writing; `log` is told which. None if that lasts past the deadline.
-/// Throws `slot_exists` as a passing `Setback`.
-[[nodiscard]] std::optional<NewSlot> make_slot(Connection& replication, SideConnection& side, const std::string& name,
-                                               SlotKind kind, spdlog::logger& log, Instant deadline = never);
+/// The server waits for every transaction that is writing, and `log` is told which. Meanwhile `while_waiting` is given
+/// positions that the slot's will all but surely come after. Throws `slot_exists` as a passing `Setback`.
+NewSlot make_slot(Connection& replication, SideConnection& side, const std::string& name, SlotKind kind,
+                  spdlog::logger& log, const std::function<void(Lsn)>& while_waiting = {});
 
 }  // namespace spillway::source
