@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 
 add_subdirectory(support)
+add_subdirectory(integration)
 add_subdirectory(values)
 add_subdirectory(fuzz)
 

@@ -27,7 +27,7 @@ Parameters take(PQconninfoOption* options) {
 /// A password with a bare `@` or `/` spills into the host, port or database, which messages repeat.
 void check_credentials_are_encoded(std::string_view uri) {
   const std::string_view rest = uri.substr(uri.find("://") + 3);
-  const std::size_t at = rest.substr(0, rest.find('=')).rfind('@');
+  const std::size_t at = rest.substr(0, rest.find('=', rest.find('?'))).rfind('@');  // a parameter's value may have one
   if (at != npos && rest.find(':') < at && rest.find_first_of("@/") < at) {
     invalid("in a URI, write @ as %40 and / as %2F inside a user, password or database name");
   }

@@ -1,0 +1,6 @@
+add_library(spillway_harness STATIC harness.cpp proxy.cpp recorder.cpp)
+spillway_configure_target(spillway_harness)
+target_compile_options(spillway_harness PRIVATE -O0)
+target_link_libraries(spillway_harness PUBLIC spillway_internals spillway_test_support GTest::gtest)
+
+spillway_add_integration_test(fault_test refusal_test.cpp LIBRARIES spillway_harness)
