@@ -1,1 +1,2 @@
 add_subdirectory(end_to_end)
+add_subdirectory(micro)
