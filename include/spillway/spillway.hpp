@@ -4,6 +4,7 @@
 
 #include <spillway/ack.hpp>
 #include <spillway/array.hpp>
+#include <spillway/catalog.hpp>
 #include <spillway/change.hpp>
 #include <spillway/checkpoint.hpp>
 #include <spillway/checkpoint_file.hpp>

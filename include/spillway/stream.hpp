@@ -71,6 +71,8 @@ class Stream {
   void request_snapshot(const std::vector<TableName>& tables);
 
   [[nodiscard]] Stats stats() const;
+  /// As given, but never without a logger.
+  [[nodiscard]] const Options& options() const noexcept;
 
  private:
   class Impl;

@@ -56,6 +56,7 @@ class Value {
   /// True for a value or SQL NULL: the two states that say what the column holds.
   [[nodiscard]] bool is_known() const noexcept { return has_value() || is_null(); }
 
+  [[nodiscard]] Cell cell() const noexcept { return cell_; }
   [[nodiscard]] const Relation& relation() const noexcept { return *relation_; }
   [[nodiscard]] const Column& column() const noexcept { return *column_; }
   [[nodiscard]] const Type& type() const noexcept { return *type_; }

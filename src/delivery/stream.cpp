@@ -64,6 +64,7 @@ class Stream::Impl {
   }
 
   Stats stats() { return shared_.read_stats(); }
+  [[nodiscard]] const Options& options() const noexcept { return shared_.options; }
 
  private:
   /// Like a mutex that is only ever tried, but a sink that calls back into `poll` may try it too.
@@ -118,5 +119,7 @@ bool Stream::wait_for(Lsn position, milliseconds timeout) { return impl_->wait_f
 void Stream::request_snapshot(const std::vector<TableName>& tables) { impl_->request_snapshot(tables); }
 
 Stats Stream::stats() const { return impl_->stats(); }
+
+const Options& Stream::options() const noexcept { return impl_->options(); }
 
 }  // namespace spillway

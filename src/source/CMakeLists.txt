@@ -9,6 +9,7 @@ target_sources(spillway PRIVATE
   server.cpp
   side_connection.cpp
   slots.cpp
+  table_catalog.cpp
   transcoder.cpp
   type_catalog.cpp
   waiter.cpp

@@ -1,0 +1,150 @@
+// The public `Catalog`.
+
+#include <spillway/catalog.hpp>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "model/setback.hpp"
+#include "source/side_connection.hpp"
+
+namespace spillway {
+namespace {
+
+using model::raw;
+using source::literal;
+
+/// The physical tables behind the relation `{0}`, and its rows in the publications `{1}` with whether they list
+/// columns.
+constexpr std::string_view parts_and_memberships = R"(
+  WITH parts AS (
+    SELECT oid, reltype, relfilenode, relnatts FROM pg_class
+    WHERE relkind = 'r' AND oid = ANY({0}::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree({0}::oid)))),
+  memberships AS (
+    SELECT r.xmin AS made_by, to_jsonb(r) ->> 'prattrs' IS NOT NULL AS listed
+    FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
+    WHERE pubname = ANY({1}) AND prrelid = ANY({0}::oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors({0}::oid)))))";
+
+/// How many columns each file has, and whether a column list may be hiding some.
+constexpr std::string_view mark_query = R"({}
+  SELECT coalesce(jsonb_object_agg(relfilenode, relnatts), '{{}}') ||
+         jsonb_build_object('listed', EXISTS(SELECT FROM memberships WHERE listed)) FROM parts)";
+
+// Adding a column stores a constant default in `attmissingval`, and leaves that empty for NULL. But a rewrite empties
+// it too, so an empty one counts only if the file is older than the column: the mark has it, or it is the table's
+// first. A column that is as old as the table or as its place in the publication is not new, only newly published.
+constexpr std::string_view initial_value_query = R"({0}
+  SELECT DISTINCT
+    atttypid = {2} AND atttypmod = {3} AND attgenerated = '' AND (mark ->> 'listed') IS DISTINCT FROM 'true'
+      AND a.xmin <> t.xmin AND NOT EXISTS(SELECT FROM memberships WHERE age(made_by) <= age(a.xmin))
+      AND (atthasmissing OR relfilenode = parts.oid OR (mark ->> relfilenode::text)::int < attnum),
+    atthasmissing, array_to_string(attmissingval, '')
+  FROM parts JOIN pg_type t ON t.oid = reltype LEFT JOIN pg_attribute a ON attrelid = parts.oid AND attname = {1},
+    (SELECT nullif({4}, '')::jsonb AS mark) earlier)";
+
+constexpr std::string_view types_query = R"(
+  SELECT nullif(format_type(declared, modifier), '???'), nullif(format_type(base, -1), '???')
+  FROM unnest('{{{}}}'::oid[], '{{{}}}'::int[], '{{{}}}'::oid[]) WITH ORDINALITY c(declared, modifier, base, n) ORDER BY n)";
+
+constexpr std::string_view primary_key_query = R"(
+  SELECT attname, NOT indimmediate
+  FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) n
+    JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
+  WHERE indrelid = {} AND indisprimary ORDER BY n)";
+
+}  // namespace
+
+class Catalog::Impl {
+ public:
+  explicit Impl(Options options) : options_(std::move(options)) {
+    std::vector<std::string> names;
+    for (const std::string& name : options_.publications) names.push_back(literal(name));
+    publications_ = fmt::format("ARRAY[{}]::name[]", fmt::join(names, ", "));
+  }
+
+  source::Result query(const std::string& sql) {
+    try {
+      if (!link_) link_.emplace(options_);
+      return link_->side.query(sql);
+    } catch (const Setback& setback) {
+      disconnect();
+      throw RetryLater(std::chrono::seconds(1), fmt::format("cannot read the source's catalog: {}", setback.what()));
+    }
+  }
+
+  void disconnect() noexcept { link_.reset(); }
+
+  [[nodiscard]] const std::string& publications() const noexcept { return publications_; }
+  [[nodiscard]] std::string with_parts_of(const Relation& relation) const {
+    return fmt::format(parts_and_memberships, raw(relation.id()), publications_);
+  }
+
+ private:
+  struct Link {
+    explicit Link(const Options& options) : connector(options, waiter) {}
+
+    source::Waiter waiter;
+    source::Connector connector;
+    source::SideConnection side{connector};
+  };
+
+  Options options_;
+  std::string publications_;  ///< As SQL.
+  std::optional<Link> link_;
+};
+
+Catalog::Catalog(Options options) : impl_(std::make_unique<Impl>(std::move(options))) {}
+
+Catalog::~Catalog() = default;
+
+TableDefinition Catalog::describe(const Relation& relation) {
+  TableDefinition table;
+  std::vector<std::uint32_t> declared;
+  std::vector<std::int32_t> modifiers;
+  std::vector<std::uint32_t> bases;
+  for (const Column& column : relation.columns()) {
+    declared.push_back(raw(column.type_id));
+    modifiers.push_back(column.type_modifier);
+    bases.push_back(raw(column.type->id));
+  }
+  for (auto row : impl_->query(
+           fmt::format(types_query, fmt::join(declared, ","), fmt::join(modifiers, ","), fmt::join(bases, ",")))) {
+    table.columns.push_back({row.text(), row.text()});
+  }
+
+  for (auto row : impl_->query(fmt::format(primary_key_query, raw(relation.id())))) {
+    table.primary_key.push_back(row.text());
+    table.deferrable_key = row.flag();
+  }
+  const auto is_published = [&](const std::string& column) { return relation.find(column).has_value(); };
+  if (!std::all_of(table.primary_key.begin(), table.primary_key.end(), is_published)) table.primary_key.clear();
+
+  table.mark = impl_->query(fmt::format(mark_query, impl_->with_parts_of(relation))).begin().text();
+  return table;
+}
+
+std::optional<InitialValue> Catalog::initial_value(const Relation& relation, const Column& column,
+                                                   const std::string& earlier_mark) {
+  const source::Result answers =
+      impl_->query(fmt::format(initial_value_query, impl_->with_parts_of(relation), literal(column.name),
+                               raw(column.type_id), column.type_modifier, literal(earlier_mark)));
+  if (PQntuples(answers.get()) != 1) return std::nullopt;  // The table is gone, or its partitions disagree.
+  auto answer = answers.begin();
+  if (!answer.flag()) return std::nullopt;
+  return answer.flag() ? InitialValue{answer.text()} : InitialValue{};
+}
+
+bool Catalog::publishes(const TableName& table) {
+  return !impl_
+              ->query(fmt::format(
+                  "SELECT FROM pg_publication_tables WHERE schemaname = {} AND tablename = {} AND pubname = ANY({})",
+                  literal(table.schema), literal(table.name), impl_->publications()))
+              .empty();
+}
+
+std::string Catalog::instance() { return impl_->query(instance_query).begin().text(); }
+
+void Catalog::disconnect() noexcept { impl_->disconnect(); }
+
+}  // namespace spillway
