@@ -18,3 +18,5 @@ foreach(example IN ITEMS first_program ledger)
 endforeach()
 add_subdirectory(event_loop)
 add_subdirectory(outbox)
+
+add_subdirectory(mirror)

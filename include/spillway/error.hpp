@@ -49,6 +49,9 @@ enum class ErrorCode : std::uint8_t {
   snapshot_failed,
   // Sinks.
   sink_failed,
+  target_drifted,
+  schema_conflict,
+  record_too_large,
   // The operating system.
   system_failed,
 };

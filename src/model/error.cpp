@@ -37,6 +37,9 @@ std::string_view to_string(ErrorCode code) noexcept {
     case ErrorCode::spill_exhausted: return "spill_exhausted";
     case ErrorCode::snapshot_failed: return "snapshot_failed";
     case ErrorCode::sink_failed: return "sink_failed";
+    case ErrorCode::target_drifted: return "target_drifted";
+    case ErrorCode::schema_conflict: return "schema_conflict";
+    case ErrorCode::record_too_large: return "record_too_large";
     case ErrorCode::system_failed: return "system_failed";
   }
   return "unknown";

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <spillway/catalog.hpp>
+#include <spillway/sinks/kafka.hpp>
+
+#include "sinks/kafka/producer.hpp"
+
+namespace spillway::kafka {
+
+/// Turns changes into records. All three arguments must outlive it.
+class Publisher {
+ public:
+  Publisher(const KafkaSinkOptions& options, Producer& producer, Catalog& source);
+
+  void publish(const Transaction& transaction, const Change& change);
+
+ private:
+  struct Route {
+    std::shared_ptr<const Relation> relation;
+    const Producer::Topic* topic = nullptr;
+    std::vector<std::uint16_t> key;  ///< Its columns.
+  };
+
+  const Route& route_of(const Relation& relation);
+  void publish_row(const Transaction& transaction, const Change& change);
+  void publish_move(const Transaction& transaction, const Change& change, const Route& route);
+  void send_change(const Transaction& transaction, const Change& change, const Route& route, const std::string& key);
+  void send_to_all_partitions(const Relation& relation);
+  void send(const Producer::Topic& topic, Record record);
+  void encode_key(std::string& out, const Route& route, const Row& row);
+
+  const KafkaSinkOptions& options_;
+  Producer& producer_;
+  Catalog& source_;
+  JsonEncoder json_;
+  std::unordered_map<RelationId, Route> routes_;
+  Lsn position_;
+  // Buffers for the change in hand.
+  std::string id_;
+  std::string key_;
+  std::string old_key_;
+  std::string value_;
+  std::vector<Cell> cells_;
+};
+
+}  // namespace spillway::kafka

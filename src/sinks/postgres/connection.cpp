@@ -1,0 +1,209 @@
+#include "sinks/postgres/connection.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+namespace spillway::postgres {
+namespace {
+
+/// Bounds the answers that wait in libpq's buffer.
+constexpr std::size_t max_outstanding = 2048;
+
+std::string first_line(std::string_view message) { return std::string(message.substr(0, message.find('\n'))); }
+
+std::string_view field(const PGresult* result, int name) {
+  const char* text = PQresultErrorField(result, name);
+  return text == nullptr ? "" : text;
+}
+
+/// Lost connection, deadlock, no resources, shutdown or cancellation, lock timeout, a primary turned standby.
+bool is_transient(std::string_view sqlstate) {
+  constexpr std::array prefixes{"08", "40", "53", "57", "55P03", "25006"};
+  return sqlstate.empty() ||
+         std::any_of(prefixes.begin(), prefixes.end(), [&](const char* start) { return sqlstate.starts_with(start); });
+}
+
+/// The server's words if they cannot quote a value, and else only the objects that it names.
+std::string describe(const PGresult* result, bool carries_rows) {
+  const std::string_view sqlstate = field(result, PG_DIAG_SQLSTATE);
+  const bool about_data = sqlstate.starts_with("22") || sqlstate.starts_with("23") || sqlstate.starts_with("P0");
+  if (sqlstate == "42501" || (!carries_rows && !about_data)) return std::string(field(result, PG_DIAG_MESSAGE_PRIMARY));
+  std::string text = "the target's log has the details";
+  for (const auto& [kind, name] : {std::pair{"type", PG_DIAG_DATATYPE_NAME}, std::pair{"column", PG_DIAG_COLUMN_NAME},
+                                   std::pair{"constraint", PG_DIAG_CONSTRAINT_NAME}}) {
+    if (!field(result, name).empty()) text = fmt::format("{} {}; {}", kind, sql::quote(field(result, name)), text);
+  }
+  return text;
+}
+
+}  // namespace
+
+Connection::Connection(const std::string& conninfo, std::chrono::milliseconds timeout) {
+  // Later entries win, `dbname` stands for all that `conninfo` says, and a null ends each list.
+  const std::string seconds = std::to_string(std::chrono::ceil<std::chrono::seconds>(timeout).count());
+  const std::array<const char*, 8> keys{"connect_timeout",     "fallback_application_name", "keepalives_idle",
+                                        "keepalives_interval", "keepalives_count",          "dbname",
+                                        "client_encoding"};
+  const std::array<const char*, 8> values{seconds.c_str(), "spillway", "30", "10", "3", conninfo.c_str(), "UTF8"};
+  const auto connect = [&] {
+    connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+    return PQstatus(connection_.get()) == CONNECTION_OK;
+  };
+
+  if (!connect()) {
+    const PGPing server = PQpingParams(keys.data(), values.data(), 1);
+    // libpq's complaint about a connection string quotes it, password and all.
+    if (server == PQPING_NO_ATTEMPT) throw Error(ErrorCode::invalid_option, "libpq rejects the target's conninfo");
+    if (server != PQPING_OK) {
+      throw Unreachable("the target is down: " + first_line(PQerrorMessage(connection_.get())));
+    }
+    // It may have come up between the two attempts.
+    if (!connect()) {
+      throw Error(ErrorCode::sink_failed, "the target refuses us: " + first_line(PQerrorMessage(connection_.get())));
+    }
+  }
+  // A trigger's notice may quote a row.
+  PQsetNoticeReceiver(
+      connection_.get(), [](void*, const PGresult*) {}, nullptr);
+}
+
+sql::Rows Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
+  enqueue(sql, parameters, Format::text, {});
+  const Result result = settle();
+  sql::Rows rows(static_cast<std::size_t>(PQntuples(result.get())));
+  for (int row = 0; std::vector<std::string> & values : rows) {
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      values.emplace_back(PQgetvalue(result.get(), row, column));
+    }
+    ++row;
+  }
+  return rows;
+}
+
+void Connection::wait() {
+  end_copy();
+  if (!outstanding_.empty()) settle();
+}
+
+void Connection::send(const std::string& sql, std::span<const std::string> parameters, const TableName& table,
+                      std::optional<std::size_t> expected_rows) {
+  enqueue(sql, parameters, Format::binary, {table, expected_rows});
+  if (outstanding_.size() >= max_outstanding) settle();
+}
+
+void Connection::copy(const CopyCommand& command, std::string_view data, const TableName& table) {
+  if (!is_copying(command)) {
+    wait();
+    outstanding_.push_back({.table = table});
+    check(PQsendQuery(connection_.get(), command.sql.c_str()));
+    const Result started = next();
+    if (PQresultStatus(started.get()) != PGRES_COPY_IN) fail(started.get(), outstanding_.back());
+    copy_ = command.sql;
+    put(command.header);
+  }
+  put(data);
+}
+
+void Connection::put(std::string_view data) {
+  // Small pieces keep libpq's buffer small, and their lengths within an int.
+  constexpr std::size_t piece = 1 << 16;
+  for (std::size_t at = 0; at < data.size(); at += piece) {
+    check(PQputCopyData(connection_.get(), &data[at], static_cast<int>(std::min(piece, data.size() - at))));
+  }
+}
+
+std::string_view Connection::setting(const char* name) const noexcept {
+  const char* value = PQparameterStatus(connection_.get(), name);
+  return value == nullptr ? "" : value;
+}
+
+void Connection::enqueue(const std::string& sql, std::span<const std::string> parameters, Format format,
+                         Outstanding outstanding) {
+  end_copy();
+  check(PQenterPipelineMode(connection_.get()));
+  if (parameters.empty()) {
+    check(PQsendQueryParams(connection_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
+  } else {
+    std::vector<const char*> values;
+    std::vector<int> lengths;
+    for (const std::string& parameter : parameters) {
+      values.push_back(parameter.c_str());
+      lengths.push_back(static_cast<int>(parameter.size()));
+    }
+    const std::vector<int> formats(parameters.size(), static_cast<int>(format));
+    check(PQsendQueryPrepared(connection_.get(), prepare(sql).c_str(), static_cast<int>(values.size()), values.data(),
+                              lengths.data(), formats.data(), 0));
+  }
+  outstanding_.push_back(std::move(outstanding));
+}
+
+const std::string& Connection::prepare(const std::string& sql) {
+  const auto [entry, is_new] = prepared_.try_emplace(sql);
+  if (is_new) {
+    entry->second = fmt::format("spillway_{}", prepared_.size());
+    check(PQsendPrepare(connection_.get(), entry->second.c_str(), sql.c_str(), 0, nullptr));
+    outstanding_.emplace_back();
+  }
+  return entry->second;
+}
+
+void Connection::end_copy() {
+  if (copy_.empty()) return;
+  copy_.clear();
+  check(PQputCopyEnd(connection_.get(), nullptr));
+  take_result();
+}
+
+/// Empties the pipeline and leaves it, which COPY needs. Gives the last result.
+Connection::Result Connection::settle() {
+  check(PQpipelineSync(connection_.get()));
+  Result last{nullptr, &PQclear};
+  while (!outstanding_.empty()) last = take_result();
+  if (const Result sync = next(); PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC) fail(sync.get(), {});
+  check(PQexitPipelineMode(connection_.get()));
+  return last;
+}
+
+Connection::Result Connection::take_result() {
+  const Outstanding& statement = outstanding_.front();
+  Result result = next();
+  const ExecStatusType status = PQresultStatus(result.get());
+  if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) fail(result.get(), statement);
+  if (statement.expected_rows && std::to_string(*statement.expected_rows) != PQcmdTuples(result.get())) {
+    throw sql::drift(*statement.table, sql::row_is_missing);
+  }
+  // A null ends each statement's results.
+  if (const Result extra = next()) fail(extra.get(), statement);
+  outstanding_.pop_front();
+  return result;
+}
+
+void Connection::check(int success) const {
+  if (success != 1) fail(nullptr, {});
+}
+
+void Connection::fail(const PGresult* result, const Outstanding& statement) const {
+  const std::string_view sqlstate = field(result, PG_DIAG_SQLSTATE);
+  // Two instances can race to create a table, and the loser learns of it from a catalog's unique index.
+  const bool lost_race = sqlstate == "23505" && field(result, PG_DIAG_SCHEMA_NAME) == "pg_catalog";
+  if (is_transient(sqlstate) || lost_race) {
+    throw RetryLater(std::chrono::seconds(1), sqlstate.empty()
+                                                  ? "the connection to the target was lost"
+                                                  : fmt::format("the target is unavailable (SQLSTATE {})", sqlstate));
+  }
+  const std::string cause = describe(result, statement.table.has_value());
+  if (!statement.table) {
+    throw Error(ErrorCode::sink_failed, fmt::format("the target refused a statement: {}", cause), sqlstate);
+  }
+  if (sqlstate == "23505" || sqlstate == "23P01") {
+    throw sql::drift(*statement.table, sql::row_is_in_the_way(cause), sqlstate);
+  }
+  throw Error(ErrorCode::sink_failed,
+              fmt::format("the target refused rows of {} ({}). Its table must accept all that the source's does",
+                          sql::quote(*statement.table), cause),
+              sqlstate);
+}
+
+}  // namespace spillway::postgres

@@ -1,0 +1,166 @@
+#include "sinks/postgres/statements.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace spillway::postgres {
+namespace {
+
+using sql::quote;
+
+/// The parameters as a table `s` with the columns `kept`, `old1`..., `new1`... and `position`, numbered as in the
+/// relation.
+std::string parameter_rows(const Statement& statement) {
+  std::vector<std::string> names{"kept"};
+  for (const std::uint16_t column : statement.old_columns) names.push_back(fmt::format("old{}", column));
+  for (const std::uint16_t column : statement.new_columns) names.push_back(fmt::format("new{}", column));
+  std::vector<std::string> arrays;
+  for (std::size_t n = 1; n <= names.size(); ++n) arrays.push_back(fmt::format("unnest(${}::text[])", n));
+  return fmt::format("rows from ({}) with ordinality s({}, position)", fmt::join(arrays, ", "), fmt::join(names, ", "));
+}
+
+}  // namespace
+
+Statements::Statements(const sql::Mapping& mapping, const TableFacts& facts)
+    : mapping_(mapping), facts_(facts), table_((facts.partitioned ? "" : "only ") + quote(mapping.target)) {
+  for (const TableFacts::Index& index : facts.indexes) {
+    const std::optional<sql::Indexes> columns = indexes_of(index);
+    if (key_ == nullptr && mapping.unique && index.unique && columns &&
+        std::is_permutation(columns->begin(), columns->end(), mapping.match.begin(), mapping.match.end())) {
+      key_ = &index;
+    }
+  }
+}
+
+// TRUNCATE minds foreign keys even where their triggers are off.
+std::string Statements::clear() const { return (facts_.referenced ? "delete from " : "truncate ") + table_; }
+
+Statement Statements::insert() const {
+  Statement statement{.new_columns = mapping_.written};
+  std::vector<std::string> values;
+  for (std::size_t n = 0; n < mapping_.written.size(); ++n) values.push_back(new_value(statement, n, false));
+  statement.sql = fmt::format("insert into {} overriding system value select {} from {}", mapping_.table_and_columns(),
+                              fmt::join(values, ", "), parameter_rows(statement));
+  return statement;
+}
+
+Statement Statements::update(UpdateShape shape) const {
+  Statement statement{.old_columns = mapping_.match};
+  std::copy_if(mapping_.written.begin(), mapping_.written.end(), std::back_inserter(statement.new_columns),
+               [&](std::uint16_t index) { return shape.changes_keys || !sql::contains(mapping_.match, index); });
+  if (statement.new_columns.empty()) statement.new_columns = mapping_.written;
+  const Pairing pairing = pair(statement, key_);
+
+  sql::Names names = sql::names_of(*mapping_.relation, statement.new_columns);
+  std::vector<std::string> values;
+  for (std::size_t n = 0; n < names.size(); ++n) values.push_back(new_value(statement, n, shape.keeps_values));
+  if (std::none_of(statement.new_columns.begin(), statement.new_columns.end(),
+                   [&](std::uint16_t index) { return column(index).always_identity; })) {
+    statement.sql = fmt::format("update {} t set ({}) = row({}) from {} where {}", table_, quote(names),
+                                fmt::join(values, ", "), pairing.from, pairing.where);
+    return statement;
+  }
+
+  // Only INSERT can give such a column a value, so the row is taken out and put back with all that else it has.
+  for (const TableFacts::Column& other : facts_.columns) {
+    if (other.generated || std::find(names.begin(), names.end(), other.name) != names.end()) continue;
+    names.push_back(other.name);
+    values.push_back("t." + quote(other.name));
+  }
+  statement.sql = fmt::format(
+      "with taken as (delete from {} t using {} where {} returning {}) "
+      "insert into {} ({}) overriding system value select * from taken",
+      table_, pairing.from, pairing.where, fmt::join(values, ", "), quote(mapping_.target), quote(names));
+  return statement;
+}
+
+Statement Statements::remove() const { return remove_by(mapping_.match, key_); }
+
+std::vector<Statement> Statements::displace() const {
+  std::vector<Statement> statements;
+  for (const TableFacts::Index& index : facts_.indexes) {
+    const std::optional<sql::Indexes> columns = indexes_of(index);
+    if (index.unique && &index != key_ && columns) statements.push_back(remove_by(*columns, &index));
+  }
+  return statements;
+}
+
+Statement Statements::remove_by(const sql::Indexes& columns, const TableFacts::Index* index) const {
+  Statement statement{.old_columns = columns};
+  const Pairing pairing = pair(statement, index);
+  statement.sql = fmt::format("delete from {} t using {} where {}", table_, pairing.from, pairing.where);
+  return statement;
+}
+
+Statements::Pairing Statements::pair(const Statement& statement, const TableFacts::Index* index) const {
+  if (index == nullptr) return pair_by_scan(statement);
+  std::vector<std::string> conditions;
+  for (std::size_t n = 0; n < index->columns.size(); ++n) {
+    const TableFacts::Column& key = facts_.column(index->columns[n]);
+    const std::string value = fmt::format("s.old{}::{}", *mapping_.relation->find(key.name), key.base_type);
+    // An index can answer `= any`, but a hash or merge join cannot. There are no arrays of arrays to spell it with.
+    conditions.push_back(fmt::format("t.{}::{} {} {}", quote(key.name), key.base_type, index->operators[n],
+                                     key.array ? value : fmt::format("any(array[{}])", value)));
+  }
+  return {parameter_rows(statement), fmt::format("{}", fmt::join(conditions, " and "))};
+}
+
+// One pass over the table for all the rows. They are compared as text, which every type has, which tells 1.0 from 1.00,
+// and which makes NULLs equal. The n-th of several equal parameter rows gets the n-th such row of the table.
+Statements::Pairing Statements::pair_by_scan(const Statement& statement) const {
+  std::vector<std::string> wanted;
+  std::vector<std::string> stored;
+  for (const std::uint16_t index : statement.old_columns) {
+    wanted.push_back(fmt::format("old{}::{}", index, column(index).type));
+    stored.push_back(quote(column(index).name));
+  }
+  std::string narrowing = "true";
+  for (const TableFacts::Index& index : facts_.indexes) {
+    const TableFacts::Column& first = facts_.column(index.columns[0]);
+    const std::optional<std::size_t> position = mapping_.relation->find(first.name);
+    if (!position || !sql::contains(statement.old_columns, static_cast<std::uint16_t>(*position)) || first.array) {
+      continue;
+    }
+    narrowing = fmt::format("({0}::{1} {2} any(array(select old{3}::{1} from wanted)) or {0} is null)",
+                            quote(first.name), first.base_type, index.operators[0], *position);
+    break;
+  }
+  // `is true` keeps the IN a hashed test, and a full join is never a loop, whatever the planner takes the sizes for.
+  return {fmt::format(
+              "(with wanted as (select *, row({0})::text as image from {1}), "
+              "stored as (select tableoid as part, ctid as place, row({2})::text as image from {3} "
+              "where {4} and (row({2})::text in (select image from wanted)) is true), "
+              "pairs as materialized (select * "
+              "from (select *, row_number() over (partition by image collate \"C\") as nth from wanted) w full join "
+              "(select *, row_number() over (partition by image collate \"C\") as nth from stored) f "
+              "using (image, nth) order by position) "
+              "select * from pairs where position is not null) s",
+              fmt::join(wanted, ", "), parameter_rows(statement), fmt::join(stored, ", "), table_, narrowing),
+          "t.ctid = s.place and t.tableoid = s.part"};
+}
+
+std::string Statements::new_value(const Statement& statement, std::size_t position, bool may_stay) const {
+  const std::uint16_t index = statement.new_columns[position];
+  std::string value = fmt::format("s.new{}::{}", index, column(index).base_type);
+  if (!may_stay) return value;
+  return fmt::format("case substr(s.kept, {}, 1) when '1' then t.{}::{} else {} end", position + 1,
+                     quote(column(index).name), column(index).base_type, value);
+}
+
+const TableFacts::Column& Statements::column(std::uint16_t index) const {
+  return facts_.column(mapping_.relation->columns()[index].name);
+}
+
+/// None unless the relation has all of the index's columns.
+std::optional<sql::Indexes> Statements::indexes_of(const TableFacts::Index& index) const {
+  sql::Indexes columns;
+  for (const std::string& name : index.columns) {
+    const std::optional<std::size_t> position = mapping_.relation->find(name);
+    if (!position) return std::nullopt;
+    columns.push_back(static_cast<std::uint16_t>(*position));
+  }
+  return columns;
+}
+
+}  // namespace spillway::postgres

@@ -1,0 +1,132 @@
+#include "sinks/postgres/writer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "sinks/postgres/parameters.hpp"
+
+namespace spillway::postgres {
+namespace {
+
+using sql::Strictness;
+
+/// Small enough for the socket to take one batch while we gather the next.
+constexpr std::size_t max_batch_bytes = 256 * KiB;
+constexpr std::size_t max_backlog_bytes = 4 * MiB;
+/// COPY cannot be pipelined, so fewer rows do not repay its two round trips.
+constexpr std::size_t min_copy_rows = 200;
+
+}  // namespace
+
+void Backlog::grew_by(std::size_t bytes) {
+  bytes_ += bytes;
+  if (bytes_ >= max_backlog_bytes) send();
+}
+
+void Backlog::send() {
+  for (Writer* writer : writers_) {
+    writer->send();
+    writer->enlisted_ = false;
+  }
+  writers_.clear();
+  bytes_ = 0;
+}
+
+Writer::Writer(Connection& connection, Backlog& backlog, sql::Mapping mapping, TableFacts facts)
+    : connection_(connection),
+      backlog_(backlog),
+      mapping_(std::move(mapping)),
+      facts_(std::move(facts)),
+      statements_(mapping_, facts_),
+      copy_(mapping_, facts_),
+      insert_(statements_.insert()),
+      remove_(statements_.remove()),
+      displace_(statements_.displace()),
+      batch_(mapping_, facts_.constraints > (mapping_.unique ? 1 : 0)) {}
+
+void Writer::insert(const Row& row, Strictness strictness) {
+  add(strictness, [&] {
+    if (strictness == Strictness::lenient && !mapping_.match.empty()) batch_.remove(row);
+    batch_.insert(row);
+    return true;
+  });
+}
+
+void Writer::update(const Row& old, const Row& row, Strictness strictness) {
+  add(strictness, [&] { return batch_.update(old, row); });
+}
+
+void Writer::remove(const Row& old, Strictness strictness) {
+  add(strictness, [&] {
+    batch_.remove(old);
+    return true;
+  });
+}
+
+void Writer::clear() {
+  if (facts_.replica_hooks) backlog_.send();
+  batch_.clear();
+  connection_.send(statements_.clear(), {}, mapping_.target);
+}
+
+template <typename Add>
+void Writer::add(Strictness strictness, Add add_to_batch) {
+  // A trigger must see every change, and every table as it was at that moment.
+  if (facts_.replica_hooks) backlog_.send();
+  if (strictness != strictness_) send();
+  strictness_ = strictness;
+
+  std::size_t before = batch_.bytes();
+  if (!add_to_batch()) {
+    send();
+    before = 0;
+    add_to_batch();
+  }
+  const std::size_t growth = batch_.bytes() - before;
+  if (facts_.replica_hooks || batch_.bytes() >= max_batch_bytes) return send();
+  if (!std::exchange(enlisted_, true)) backlog_.enlist(*this);
+  backlog_.grew_by(growth);
+}
+
+void Writer::send() {
+  std::vector<Batch::Entry> deletes;
+  std::vector<Batch::Entry> updates;
+  std::vector<Batch::Entry> inserts;
+  for (const Batch::Entry& entry : batch_.entries()) {
+    if (entry.old || entry.row) (!entry.row ? deletes : entry.old ? updates : inserts).push_back(entry);
+  }
+  if (!deletes.empty()) run(remove_, deletes, true);
+  if (!updates.empty()) send_updates(updates);
+  if (!inserts.empty()) send_inserts(inserts);
+  batch_.clear();
+}
+
+void Writer::send_updates(Entries entries) {
+  const bool keeps_values = std::any_of(entries.begin(), entries.end(), [&](const Batch::Entry& entry) {
+    return std::any_of(mapping_.written.begin(), mapping_.written.end(), [&](std::uint16_t column) {
+      return batch_.cell(*entry.row, column).state == ValueState::unchanged;
+    });
+  });
+  std::optional<Statement>& statement = updates_[batch_.changes_keys() ? 1 : 0][keeps_values ? 1 : 0];
+  if (!statement) statement = statements_.update({.changes_keys = batch_.changes_keys(), .keeps_values = keeps_values});
+  run(*statement, entries, true);
+}
+
+void Writer::send_inserts(Entries entries) {
+  if (strictness_ == Strictness::lenient) {
+    for (const Statement& statement : displace_) run(statement, entries, false);
+  }
+  if (entries.size() >= min_copy_rows || connection_.is_copying(copy_.command())) {
+    connection_.copy(copy_.command(), copy_.encode(batch_, entries), mapping_.target);
+  } else {
+    run(insert_, entries, false);
+  }
+}
+
+void Writer::run(const Statement& statement, Entries entries, bool must_find_all) {
+  const bool counted = must_find_all && strictness_ == Strictness::exact;
+  connection_.send(statement.sql, encode_parameters(statement, batch_, entries), mapping_.target,
+                   counted ? std::optional(entries.size()) : std::nullopt);
+}
+
+}  // namespace spillway::postgres
