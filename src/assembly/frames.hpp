@@ -5,7 +5,9 @@
 #include <cstring>
 #include <list>
 #include <memory>
+#include <new>
 #include <string_view>
+#include <utility>
 
 #include <spillway/transaction.hpp>
 
@@ -56,8 +58,7 @@ class Frames {
 
   /// Needs `has_room`.
   void append(const Frame& frame) noexcept {
-    const Frame::Header header = frame.header();
-    put({reinterpret_cast<const char*>(&header), sizeof header});
+    new (claim(sizeof(Frame::Header))) Frame::Header(frame.header());
     put(frame.payload);
   }
 
@@ -88,11 +89,13 @@ class Frames {
   /// A list node, and the allocator's headers for it and the bytes.
   static constexpr std::size_t block_overhead = sizeof(Block) + 56;
 
-  void put(std::string_view bytes) noexcept {
+  char* claim(std::size_t bytes) noexcept {
     Block& block = blocks_.back();
-    block.used += bytes.copy(block.bytes.get() + block.used, bytes.size());
-    size_ += bytes.size();
+    size_ += bytes;
+    return block.bytes.get() + std::exchange(block.used, block.used + bytes);
   }
+
+  void put(std::string_view bytes) noexcept { bytes.copy(claim(bytes.size()), bytes.size()); }
 
   void write(std::string_view bytes);
   void drop_oldest_block() noexcept;

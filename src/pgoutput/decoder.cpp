@@ -68,7 +68,9 @@ inline void read_tuple(WireReader& in, std::span<Cell> cells) {
   for (Cell& cell : cells) {
     const char kind = in.byte();
     if (kind == 't') {
-      cell = {in.bytes(in.int32()), ValueState::present};
+      // Member by member: GCC copies a whole Cell through the stack, and the stall doubles the cost of a row.
+      cell.text = in.bytes(in.int32());
+      cell.state = ValueState::present;
     } else if (kind == 'n' || kind == 'u') {
       cell = {{}, kind == 'n' ? ValueState::null : ValueState::unchanged};
     } else {
