@@ -17,6 +17,16 @@ void Frames::grow(std::size_t growth) {
   memory_.add(growth);
 }
 
+void Frames::trim() {
+  if (blocks_.empty() || blocks_.back().room() <= blocks_.back().capacity / 8) return;
+  Block& block = blocks_.back();
+  const std::size_t freed = block.room();
+  Block exact{std::make_unique_for_overwrite<char[]>(block.used), block.used, block.used};
+  block.view().copy(exact.bytes.get(), block.used);
+  block = std::move(exact);
+  memory_.release(freed);
+}
+
 void Frames::absorb(Frames& other) noexcept {
   for (const Block& block : other.blocks_) put(block.view());
   while (other.blocks_.size() > 1) other.drop_oldest_block();
@@ -69,7 +79,7 @@ void FrameReader::gather(std::size_t bytes) {
 
 void FrameReader::gather_from_file(std::size_t bytes) {
   std::size_t filled = unread_.size();
-  const std::size_t needed = bytes + BlockFile::max_block;
+  const std::size_t needed = std::min<std::uint64_t>(bytes, filled + file_->unread_size()) + BlockFile::max_block;
   if (capacity_ < needed || capacity_ > 4 * needed) {  // the second gives back what a huge change took
     auto resized = std::make_unique_for_overwrite<char[]>(needed);
     unread_.copy(resized.get(), filled);

@@ -55,6 +55,8 @@ class Frames {
   /// The memory that `grow` takes. Blocks double up to `largest`, so that a small transaction stays small.
   [[nodiscard]] std::size_t growth(std::size_t bytes, std::size_t largest) const noexcept;
   void grow(std::size_t growth);
+  /// Gives back the unused end of the last block, if that is much. Otherwise large frames could waste half the window.
+  void trim();
 
   /// Needs `has_room`.
   void append(const Frame& frame) noexcept {

@@ -11,6 +11,7 @@ Window::Window(const WindowLimits& limits, Gauges& gauges, spill::Storage& stora
       block_size_(std::min<std::uint64_t>(limits.memory / 16, spill::BlockFile::max_block)) {}
 
 Room Window::append_to_new_block(Spillable& frames, const Frame& frame) {
+  frames.trim();
   const std::size_t growth = frames.growth(frame.stored_size(), block_size_);
   const bool would_crowd_out_the_rest = growth > limits_.memory / 2 && !fits(growth);
   if (would_crowd_out_the_rest && append_on_disk(frames, frame)) return Room::made;

@@ -9,7 +9,9 @@ namespace {
 
 Commit read_commit(WireReader& in) {
   in.byte();  // flags, none defined
-  return {.commit_lsn = in.lsn(), .end_lsn = in.lsn(), .commit_time = in.timestamp()};
+  const Commit commit{.commit_lsn = in.lsn(), .end_lsn = in.lsn(), .commit_time = in.timestamp()};
+  if (commit.end_lsn <= commit.commit_lsn) malformed("a commit record ends before it starts");
+  return commit;
 }
 
 RelationMessage read_relation(WireReader& in, Xid xid) {

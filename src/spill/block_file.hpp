@@ -27,6 +27,9 @@ class BlockFile {
   /// Puts the next block at the start of `into`, which has room for `max_block`, and returns its size: 0 at the end.
   [[nodiscard]] std::size_t read(std::span<char> into);
 
+  /// No fewer bytes than `read` has yet to give.
+  [[nodiscard]] std::uint64_t unread_size() const noexcept { return written_ - read_; }
+
  private:
   std::unique_ptr<File> file_;
   std::unique_ptr<Seal> seal_;

@@ -1,1 +1,4 @@
 spillway_add_fuzzer(values_fuzzer values_fuzzer.cpp)
+spillway_add_fuzzer(checkpoint_fuzzer checkpoint_fuzzer.cpp)
+spillway_add_fuzzer(decoder_fuzzer decoder_fuzzer.cpp)
+spillway_add_fuzzer(spill_fuzzer spill_fuzzer.cpp)

@@ -1,20 +1,15 @@
 // Reads the input as a value of every type. Conversions may only throw `conversion_failed`, and JSON must be one line
 // of valid JSON in valid UTF-8.
 
-#include <cstdlib>
-
 #include <utf8cpp/utf8/core.h>
 #include <spillway/spillway.hpp>
 
+#include "fuzz/fuzzing.hpp"
 #include "values/json_syntax.hpp"
 #include "values/samples.hpp"
 
 namespace spillway::test {
 namespace {
-
-void require(bool condition) {
-  if (!condition) std::abort();
-}
 
 template <typename T>
 std::optional<T> attempt(const Value& value) {
