@@ -11,11 +11,12 @@ spillway_configure_target(spillway-tail)
 target_link_libraries(spillway-tail PRIVATE spillway_cli)
 
 # One file each, to read and to copy.
-foreach(example IN ITEMS first_program ledger)
+foreach(example IN ITEMS first_program ledger cache)
   add_executable(${example} ${example}.cpp)
   spillway_configure_target(${example})
   target_link_libraries(${example} PRIVATE spillway::spillway)
 endforeach()
+target_link_libraries(cache PRIVATE PostgreSQL::PostgreSQL)
 add_subdirectory(event_loop)
 add_subdirectory(outbox)
 

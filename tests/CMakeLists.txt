@@ -3,6 +3,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 
 add_subdirectory(support)
 add_subdirectory(integration)
+add_subdirectory(snapshot)
 add_subdirectory(values)
 add_subdirectory(fuzz)
 

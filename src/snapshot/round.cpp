@@ -11,8 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// What a range should hold, TOAST included: the most that a crash costs each worker.
-constexpr std::uint64_t range_bytes = 8 * MiB;
+/// What a range should hold, TOAST included, unless the window is smaller: the most that a crash costs each worker.
+constexpr std::uint64_t largest_range = 8 * MiB;
 constexpr std::size_t fair_share = 256 * KiB;
 constexpr auto longest_silence = 2min;
 constexpr auto report_interval = 100ms;
@@ -102,6 +102,7 @@ void Round::start_range(Lane& lane, const std::shared_ptr<PartJob>& job) {
   plan_.set_size(job->id, locked->pages);
 
   const bool rereading = job->to_copy.empty();
+  const std::uint64_t range_bytes = std::min(largest_range, context_.options.max_inflight_lag);
   const auto limit = static_cast<std::uint32_t>(locked->pages * range_bytes / std::max(locked->bytes, range_bytes) + 1);
   const PageRange range = take_front(rereading ? job->to_reread : job->to_copy, limit, locked->pages);
   lane.worker.copy(job->part(), *table.shape.relation, *locked, range,

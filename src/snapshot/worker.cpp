@@ -13,7 +13,7 @@ constexpr std::string_view unlock = "ROLLBACK TO unlocked";
 
 // Reading the catalogs shows the snapshot's past, and these functions show the present.
 constexpr std::string_view lock_and_compare = R"(
-  SELECT {columns} FROM ONLY {name} LIMIT 0;
+  SELECT {columns} FROM ONLY {name} WHERE ctid IS NULL AND xmin IS NULL LIMIT 0;
   SELECT pg_relation_filenode({literal}::regclass) = {filenode} AND {literal}::regclass = {id} AND NOT EXISTS (
       SELECT FROM pg_attribute WHERE attrelid = {id} AND attnum > 0 AND NOT attisdropped AND attname::text
         IS DISTINCT FROM (pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum)).object_names[3]),
@@ -69,12 +69,11 @@ std::optional<Worker::Locked> Worker::lock(RelationId id, const Part& part, cons
     }
   } catch (const Error& error) {
     if (error.code() == ErrorCode::permission_denied) {
-      throw Error(
-          error.code(),
-          fmt::format("cannot copy {}: {}. The user needs USAGE on its schema, SELECT on it, and BYPASSRLS if it has "
-                      "row-level security",
-                      part.sql_name, error.message()),
-          error.sqlstate());
+      throw Error(error.code(),
+                  fmt::format("cannot copy {}: {}. The user needs USAGE on its schema, SELECT on it (or on the "
+                              "published columns, ctid and xmin), and BYPASSRLS if it has row-level security",
+                              part.sql_name, error.message()),
+                  error.sqlstate());
     }
     if (!is_overtaken(error.sqlstate())) throw;
   }

@@ -1,0 +1,272 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "integration/harness.hpp"
+#include "snapshot/page_ranges.hpp"
+
+namespace spillway::test {
+namespace {
+
+struct SnapshotScene : Scene {
+  explicit SnapshotScene(const std::string& database_options = {})
+      : Scene(Cluster::shared(), Slot::missing, database_options) {
+    options.create_slot = true;
+    options.snapshot = SnapshotMode::initial;
+  }
+
+  [[nodiscard]] bool shows(const std::string& line) const {
+    return wait_until([&] { return count(line) > 0; });
+  }
+
+  [[nodiscard]] std::ptrdiff_t count(const std::string& prefix) const {
+    const Lines lines = sink.lines();
+    return std::count_if(lines.begin(), lines.end(), [&](const std::string& line) { return line.starts_with(prefix); });
+  }
+};
+
+const Lines first_row{"reset t", "read t 1|hush"};
+
+TEST(SnapshotModes, InitialCopiesOnceAndSaysSoInEachRun) {
+  SnapshotScene scene;
+  scene.insert(1);
+  EXPECT_EQ(scene.drain(), first_row);
+  EXPECT_EQ(scene.sink.snapshots_completed, 1);
+  EXPECT_EQ(scene.stats.snapshot.tables_done, 1U);
+  EXPECT_EQ(scene.stats.snapshot.rows, 1U);
+  EXPECT_EQ(scene.stats.snapshot.share_done, 1);
+  scene.insert(2);
+  EXPECT_EQ(scene.drain(), inserted({2}));
+  EXPECT_EQ(scene.sink.snapshots_completed, 2);
+  EXPECT_EQ(scene.db.column("select slot_name from pg_replication_slots where not temporary"), Lines{"s"});
+}
+
+TEST(SnapshotModes, AlwaysAndASinkWithoutACheckpointCopyAtEachStart) {
+  for (const SnapshotMode mode : {SnapshotMode::always, SnapshotMode::initial}) {
+    SnapshotScene scene;
+    scene.options.snapshot = mode;
+    scene.sink.keeps_checkpoint = mode == SnapshotMode::always;
+    scene.insert(1);
+    EXPECT_EQ(scene.drain(), first_row);
+    scene.insert(2);
+    EXPECT_EQ(scene.drain(), first_row + Lines{"read t 2|hush"});
+  }
+}
+
+TEST(SnapshotModes, NoneCopiesOnlyOnRequestAndInitialMakesUpForIt) {
+  SnapshotScene scene;
+  scene.db.exec("create table u(id int); insert into u values (7)");
+  scene.insert(1);
+  scene.options.snapshot = SnapshotMode::none;
+  EXPECT_EQ(scene.drain(), Lines{});
+  {
+    Background stream = scene.start();
+    stream->request_snapshot({{.name = "t"}, {.name = "absent"}});
+    EXPECT_TRUE(wait_until([&] { return scene.sink.snapshots_completed == 1; }));
+    EXPECT_TRUE(scene.log.shows("public.absent"));
+    EXPECT_EQ(scene.sink.news(), first_row);
+  }
+  scene.options.snapshot = SnapshotMode::initial;
+  EXPECT_EQ(scene.drain(), (Lines{"reset u", "read u 7"}));
+}
+
+TEST(SnapshotModes, ATemporarySlotStartsAfreshWhenItsConnectionIsLost) {
+  SnapshotScene scene;
+  scene.options.temporary_slot = true;
+  scene.insert(1);
+  Background stream = scene.start();
+  ASSERT_TRUE(stream.catches_up(scene.db));
+  scene.db.exec("select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = 's'");
+  EXPECT_TRUE(wait_until([&] { return scene.sink.snapshots_completed == 2; }));
+  EXPECT_EQ(scene.sink.lines(), first_row + first_row);
+}
+
+TEST(SnapshotResume, CarriesOnInsideATableWhateverTheMode) {
+  constexpr int rows = 20'000;
+  SnapshotScene scene;
+  scene.db.exec(fill(1, rows));
+  scene.options.max_inflight_lag = 128 * KiB;
+  scene.options.max_spill_bytes = 0;
+  scene.options.batch.transactions = 8;
+  scene.sink.before_flush = [&](const Checkpoint& checkpoint) {
+    EXPECT_LT(checkpoint.to_string().size(), 400U);
+    if (scene.count("read") > rows / 2) throw Error(ErrorCode::sink_failed, "killed");
+  };
+  EXPECT_TRUE(is_error(scene.refusal(), ErrorCode::sink_failed));
+  EXPECT_EQ(scene.sink.snapshots_completed, 0);
+  EXPECT_LE(scene.stats.peak_resident_bytes, scene.options.max_inflight_lag);
+
+  scene.sink.before_flush = [](const Checkpoint&) {};
+  scene.options.snapshot = SnapshotMode::none;
+  scene.drain();
+  const Lines lines = scene.sink.lines();
+  EXPECT_EQ(std::set(lines.begin(), lines.end()).size(), 1U + rows);
+  EXPECT_EQ(scene.count("reset"), 1);
+  const int rows_in_a_range = 1100;
+  EXPECT_LE(scene.count("read"), rows + 2 * rows_in_a_range);
+  EXPECT_EQ(scene.sink.snapshots_completed, 1);
+}
+
+TEST(SnapshotResume, TheStreamAndTheSlotAdvanceBetweenRounds) {
+  SnapshotScene scene;
+  scene.db.exec("create table big(id int primary key, v text)");
+  scene.drain();
+  scene.db.exec("insert into big select g, repeat('x', 100) from generate_series(1, 5000) g");
+  scene.drain();
+  scene.options.max_inflight_lag = 32 * KiB;
+  scene.options.snapshot_round = 1ms;
+  Sql writer = scene.db.connect();
+  int reads = 0;
+  int reads_before_the_insert = 0;
+  scene.sink.on_change = [&](const Change& change) {
+    if (change.op() == Op::read && ++reads == 1) writer.exec("insert into t values (1)");
+    if (change.op() == Op::insert) reads_before_the_insert = change.backfilling() ? -1 : reads;
+  };
+  Background stream = scene.start();
+  stream->request_snapshot({{.name = "big"}});
+  ASSERT_TRUE(scene.shows("read big 5000|"));
+  stream.stop();
+  EXPECT_GT(reads_before_the_insert, 0);
+  EXPECT_LT(reads_before_the_insert, 2500);
+}
+
+TEST(SnapshotMembership, FollowsTablesThatComeAndGo) {
+  SnapshotScene scene;
+  scene.db.exec("create publication chosen for table t; create table u(id int primary key); insert into u values (1)");
+  scene.options.publications = {"chosen"};
+  Background stream = scene.start();
+  const auto news_after = [&](const std::string& sql) {
+    const int completed = scene.sink.snapshots_completed;
+    scene.db.exec(sql);
+    EXPECT_TRUE(wait_until([&] { return scene.sink.snapshots_completed > completed; })) << sql;
+    return scene.sink.news();
+  };
+  ASSERT_TRUE(stream.catches_up(scene.db));
+  EXPECT_EQ(scene.sink.news(), Lines{"reset t"});
+  EXPECT_EQ(news_after("alter publication chosen add table u"), (Lines{"reset u", "read u 1"}));
+  EXPECT_EQ(news_after("alter publication chosen drop table u; update u set id = 2;"
+                       "alter publication chosen add table u; update u set id = 3"),
+            (Lines{"reset u", "read u 3"}));
+  EXPECT_EQ(news_after("drop table u; create table u(id int primary key); insert into u values (4);"
+                       "alter publication chosen add table u; insert into u values (5)"),
+            (Lines{"reset u", "read u 4", "read u 5"}));
+}
+
+TEST(SnapshotMembership, CopiesOnlyAPartitionThatIsAttached) {
+  SnapshotScene scene;
+  scene.db.exec(R"(
+    create table root(id int primary key) partition by list (id);
+    create table one partition of root for values in (1); insert into root values (1);
+    create publication chosen for table root with (publish_via_partition_root))");
+  scene.options.publications = {"chosen"};
+  EXPECT_EQ(scene.drain(), (Lines{"reset root", "read root 1"}));
+  scene.db.exec(
+      "create table two(id int not null); insert into two values (2);"
+      "alter table root attach partition two for values in (2)");
+  EXPECT_EQ(scene.drain(), Lines{"read root 2"});
+}
+
+TEST(SnapshotObstacles, ATableThatChangesUnderTheSnapshotIsCopiedAsItIsAfterwards) {
+  const std::map<std::string, std::string> cases{
+      {"alter table u alter a type bigint using a * 10", "read u 10|2"},
+      {"alter table u drop a; alter table u add a int default 3", "read u 2|3"},
+      {"alter table u rename a to c; alter table u rename b to a; alter table u rename c to b", "read u 1|2"},
+      {"alter table u rename to old; create unlogged table u as select 8 a, 9 b", "read old 1|2"}};
+  for (const auto& entry : cases) {
+    SCOPED_TRACE(entry.first);
+    SnapshotScene scene;
+    scene.db.exec("create table u(a int, b int); insert into u values (1, 2)");
+    // Tables of one estimated size are copied in the order of their making, so the sink can hold the round inside t.
+    Sql other = scene.db.connect();
+    Gate settled;
+    scene.sink.on_change = [&](const Change& change) {
+      if (change.op() == Op::read && change.relation().name() == "t") settled.pass();
+    };
+    scene.db.exec(fill(1, 2000));
+    scene.options.max_inflight_lag = 32 * KiB;
+    scene.options.snapshot_workers = 1;
+    Background stream = scene.start();
+    ASSERT_TRUE(settled.is_reached());
+    other.exec(entry.first);
+    settled.open();
+    ASSERT_TRUE(stream.catches_up(scene.db));
+    EXPECT_TRUE(scene.log.shows("next round"));
+    EXPECT_EQ(scene.count("read") - scene.count("read t "), 1);
+    EXPECT_EQ(scene.count(entry.second), 1);
+  }
+}
+
+TEST(SnapshotObstacles, AnOldTransactionIsNamedAndHoldsUpOnlyTheCopy) {
+  SnapshotScene scene;
+  scene.db.exec("create table u(id int)");
+  scene.drain();
+  Sql old = scene.db.connect();
+  old.exec("begin; insert into u values (1)");
+  {
+    Background stream = scene.start();
+    stream->request_snapshot({{.name = "u"}});
+    EXPECT_TRUE(scene.log.shows("server process " + old.value("select pg_backend_pid()")));
+    scene.insert(1);
+    EXPECT_TRUE(scene.shows("insert t 1|hush"));
+  }
+  EXPECT_TRUE(wait_until([&] { return scene.db.holds("select count(*) = 1 from pg_replication_slots"); }));
+  old.exec("commit");
+  EXPECT_EQ(scene.drain(), inserted({1}) + (Lines{"reset u", "read u 1"}));
+}
+
+TEST(SnapshotObstacles, MissingRightsNameTheTableAndTimeoutsDoNotApply) {
+  SnapshotScene scene;
+  scene.db.exec(R"(
+    create role copier login replication;
+    alter role copier set statement_timeout = '30ms';
+    alter role copier set idle_in_transaction_session_timeout = '30ms';
+    insert into t values (1, 'hush'))");
+  scene.options.conninfo += " user=copier";
+  EXPECT_TRUE(is_error(scene.refusal(), ErrorCode::permission_denied, "public.t"));
+  scene.db.exec("grant select (id, v, ctid, xmin) on t to copier; alter table t enable row level security");
+  EXPECT_TRUE(is_error(scene.refusal(), ErrorCode::permission_denied, "public.t"));
+  EXPECT_EQ(scene.sink.snapshots_completed, 0);
+
+  scene.db.exec("alter role copier bypassrls");
+  scene.sink.before_flush = [](const Checkpoint&) { std::this_thread::sleep_for(100ms); };
+  EXPECT_EQ(scene.drain(), first_row);
+  EXPECT_EQ(scene.stats.reconnects, 0U);
+}
+
+TEST(SnapshotObstacles, ACharacterThatUnicodeLacksIsReplaced) {
+  SnapshotScene scene("template template0 encoding 'WIN1252'");
+  scene.db.exec(R"(alter table t rename v to "é"; insert into t values (1, convert_from('\xe98121', 'WIN1252')))");
+  EXPECT_EQ(scene.drain().back(), "read t 1|é\uFFFD!");
+}
+
+TEST(PageRanges, StaySmallHoweverLargeTheTable) {
+  constexpr std::uint32_t terabyte = 1U << 27;
+  snapshot::PageRanges copied;
+  snapshot::PageRanges left = snapshot::complement(copied);
+  const snapshot::PageRange slow = snapshot::take_front(left, 1024, terabyte);
+  while (!left.empty()) snapshot::add(copied, snapshot::take_front(left, 1024, terabyte));
+  EXPECT_EQ(copied, (snapshot::PageRanges{{1024, snapshot::PageRange::open_end}}));
+  EXPECT_EQ(snapshot::complement(copied), snapshot::PageRanges{slow});
+  EXPECT_EQ(snapshot::count_pages(copied, terabyte), terabyte - 1024);
+}
+
+TEST(CacheExample, LoadsStaysFreshAndReadsItsWrites) {
+  Database db;
+  db.exec(
+      R"(create table products(id bigint primary key, name text not null); create publication products for table products;
+             insert into products values (1, 'tea'))");
+  Process cache({program("cache")}, {.env = {{"PGHOST", "127.0.0.1"},
+                                             {"PGPORT", std::to_string(db.cluster().port())},
+                                             {"PGUSER", "postgres"},
+                                             {"PGDATABASE", db.name()}}});
+  cache.write_input("get 1\n");
+  ASSERT_TRUE(wait_until([&] { return !cache.output().empty(); })) << cache.errors();
+  db.exec("update products set id = 2");
+  cache.write_input("set 3 green tea\nget 1\nget 2\n");
+  cache.close_input();
+  EXPECT_EQ(cache.wait(), 0) << cache.errors();
+  EXPECT_EQ(cache.output(), "1: tea\n3: green tea\n1: (none)\n2: tea\n");
+}
+
+}  // namespace
+}  // namespace spillway::test
