@@ -10,6 +10,7 @@ add_subdirectory(fuzz)
 # A sanitized build is neither installed nor timed.
 if(NOT SPILLWAY_SANITIZE)
   add_subdirectory(bench)
+  add_subdirectory(packaging)
 endif()
 add_subdirectory(bench/micro)
 add_subdirectory(simulation)

@@ -23,8 +23,8 @@ build_consumer() {
 
 # use_prefix PREFIX
 use_prefix() {
-  build_consumer core -DCMAKE_PREFIX_PATH="$1" \
-    -DCMAKE_DISABLE_FIND_PACKAGE_SQLite3=ON -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON
+  # The core must do with SQLite and librdkafka out of sight.
+  PKG_CONFIG_LIBDIR=$work build_consumer core -DCMAKE_PREFIX_PATH="$1" -DCMAKE_DISABLE_FIND_PACKAGE_SQLite3=ON
   build_consumer all -DCMAKE_PREFIX_PATH="$1" -DCOMPONENTS="$(IFS=';' && echo "${components[*]}")"
 
   PKG_CONFIG_PATH=$(find "$1" -name pkgconfig)
@@ -78,10 +78,11 @@ debian() {
 
 # Each C++ block of the documents is a translation unit. Errors point at the document's own lines.
 documented() {
+  shopt -s nullglob
   awk '/^ *```/ { block = "" }
        block { print > block }
        /^ *```(cpp|c\+\+) *$/ { block = ++count ".cpp"; printf "#line %d \"%s\"\n", FNR + 1, FILENAME > block }' \
-    "$source_dir"/README.md "$source_dir"/docs/*.md
+    "$source_dir"/*.md "$source_dir"/docs/*.md
   local flags
   read -ra flags < <(pkg-config --cflags spdlog libpq)
   printf '%s\n' ./*.cpp | xargs -n 1 -P "$(nproc)" \
