@@ -39,10 +39,23 @@ void add_choice(CLI::App& app, const std::string& name, Target& target,
   add_parsed(app, name, target, parse, help + " (default: " + choices.front().first + ")")->type_name(words);
 }
 
+/// CLI11 would repeat all the arguments that it does not expect, and one of them may hold a password.
+std::string describe_mistake(const CLI::App* app, const CLI::Error& error) {
+  if (dynamic_cast<const CLI::ExtrasError*>(&error) == nullptr) return CLI::FailureMessage::simple(app, error);
+  const std::string first = app->remaining().front();
+  const std::string flag = first.substr(0, first.starts_with("--") ? first.find_first_of("= ") : 2);
+  const CLI::ExtrasError reduced(flag.starts_with('-')
+                                     ? "There is no flag " + flag
+                                     : "An argument has no flag. A connection string goes after --dsn, in quotes",
+                                 CLI::ExitCodes::ExtrasError);
+  return CLI::FailureMessage::simple(app, reduced);
+}
+
 }  // namespace
 
 void add_stream_flags(CLI::App& app, spillway::Options& options) {
   using spillway::format_size;
+  app.failure_message(describe_mistake);
   app.get_formatter()->column_width(34);
   app.add_option("-d,--dsn", options.conninfo, "libpq connection string or URI (default: the PG* variables)");
   app.add_option("-s,--slot", options.slot, "Replication slot")->required();

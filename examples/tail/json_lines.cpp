@@ -15,6 +15,12 @@ namespace {
 
 constexpr std::size_t buffer_size = 256 * spillway::KiB;
 
+[[noreturn]] void output_failed() {
+  if (errno == EPIPE) throw OutputClosed();
+  throw spillway::Error(spillway::ErrorCode::sink_failed,
+                        "cannot write to standard output: " + std::generic_category().message(errno));
+}
+
 }  // namespace
 
 JsonLines::JsonLines(const Options& options)
@@ -38,7 +44,10 @@ void JsonLines::write(spillway::Transaction& transaction) {
 
 void JsonLines::flush(const spillway::Checkpoint& checkpoint) {
   if (!lines_.empty()) print();
-  if (checkpoint_file_) checkpoint_file_->store(checkpoint);
+  if (!checkpoint_file_) return;
+  // No power cut may leave the checkpoint ahead of the lines. Pipes and terminals have nothing to sync.
+  if (::fdatasync(STDOUT_FILENO) != 0 && errno != EINVAL) output_failed();
+  checkpoint_file_->store(checkpoint);
 }
 
 void JsonLines::end_line() {
@@ -48,11 +57,7 @@ void JsonLines::end_line() {
 
 void JsonLines::print() {
   if (on_terminal_) lines_.insert(0, cli::wipe_line);
-  if (std::fwrite(lines_.data(), 1, lines_.size(), stdout) != lines_.size()) {
-    if (errno == EPIPE) throw OutputClosed();
-    throw spillway::Error(spillway::ErrorCode::sink_failed,
-                          "cannot write to standard output: " + std::generic_category().message(errno));
-  }
+  if (std::fwrite(lines_.data(), 1, lines_.size(), stdout) != lines_.size()) output_failed();
   lines_.clear();
   if (lines_.capacity() > 4 * buffer_size) lines_.shrink_to_fit();  // after a huge value
 }

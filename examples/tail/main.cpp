@@ -1,8 +1,25 @@
 // spillway-tail: prints a slot's committed changes as JSON lines.
 
+#include <poll.h>
+#include <unistd.h>
+
 #include "common/flags.hpp"
 #include "common/run.hpp"
 #include "tail/json_lines.hpp"
+
+namespace {
+
+/// As `Stream::run`, but `spillway-tail | head` ends with `head`, even while there is nothing to write.
+void run_while_output_is_open(spillway::Stream& stream, spillway::Sink& sink) try {
+  pollfd watched[] = {{stream.fd(), POLLIN, 0}, {STDOUT_FILENO, 0, 0}};
+  while (stream.poll(sink)) {
+    if (::poll(watched, 2, -1) > 0 && watched[1].revents != 0) stream.stop();
+  }
+} catch (const OutputClosed&) {
+  return;  // what was not written is not acknowledged
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   CLI::App app("Prints PostgreSQL's committed changes as JSON lines.", "spillway-tail");
@@ -27,10 +44,6 @@ Examples:
 
   return cli::run("spillway-tail", options, [&](spillway::Stream& stream) {
     JsonLines sink(output);
-    try {
-      stream.run(sink);
-    } catch (const OutputClosed&) {
-      return;  // as for `spillway-tail | head`; what was not written is not acknowledged
-    }
+    run_while_output_is_open(stream, sink);
   });
 }

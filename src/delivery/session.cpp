@@ -55,6 +55,8 @@ Dispatcher::Start Session::open() {
   publications_ = source::find_publications(side_, options.publications);
   prepare_slot(connection, expected.has_value());
 
+  // Finding out that it is needed costs a connection, which a temporary slot would not survive.
+  run_.transcoding |= options.temporary_slot && connection.converts_text();
   if (run_.transcoding) connection.use_database_encoding();
   const std::int32_t walsender = PQbackendPID(connection.get());
   replication_.emplace(std::move(connection),

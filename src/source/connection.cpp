@@ -51,12 +51,6 @@ std::optional<Result> Connection::await(Instant deadline) {
   }
 }
 
-void Connection::cancel() const noexcept {
-  const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> request(PQgetCancel(get()), PQfreeCancel);
-  char ignored[256];
-  PQcancel(request.get(), ignored, sizeof ignored);
-}
-
 Connection::Copy Connection::read_copy(std::string_view& message) {
   copy_message_ = nullptr;
   // Read only when libpq has no whole message left, or its buffer would grow without limit.
@@ -96,6 +90,11 @@ void Connection::use_database_encoding() {
 std::string_view Connection::database_encoding() const noexcept {
   const char* const name = PQparameterStatus(get(), "server_encoding");
   return name == nullptr ? "" : name;
+}
+
+bool Connection::converts_text() const noexcept {
+  const std::string_view encoding = database_encoding();
+  return encoding != "UTF8" && encoding != "SQL_ASCII" && encoding != "MULE_INTERNAL";
 }
 
 std::string enclose(std::string_view text, char mark) {

@@ -30,9 +30,6 @@ class Connection {
   void send(const std::string& sql);
   [[nodiscard]] std::optional<Result> await(Instant deadline);
 
-  /// Asks the server to give up the running command, which closing the connection does not always do.
-  void cancel() const noexcept;
-
   enum class Copy : std::uint8_t { data, dry, done };
 
   /// During a COPY: the next message, valid until the next call. Never waits. `dry` means that the socket is empty, and
@@ -48,6 +45,8 @@ class Connection {
   [[nodiscard]] int socket() const noexcept { return PQsocket(get()); }
   [[nodiscard]] int major_version() const noexcept { return PQserverVersion(get()) / 10'000; }
   [[nodiscard]] std::string_view database_encoding() const noexcept;
+  /// False for UTF-8 itself, and for the two encodings that have no conversion to it.
+  [[nodiscard]] bool converts_text() const noexcept;
   [[nodiscard]] Waiter& waiter() const noexcept { return *waiter_; }
 
  private:

@@ -1,6 +1,6 @@
 #include "source/connector.hpp"
 
-#include <cstdlib>
+#include <algorithm>
 #include <vector>
 
 #include <fmt/format.h>
@@ -44,6 +44,18 @@ ConnectionHandle start(const Parameters& parameters) {
   return connection;
 }
 
+/// Gives all its waits together two seconds.
+class HastyWaiter final : public Waiter {
+ public:
+  void wait(std::span<pollfd> sockets, Instant deadline) override {
+    if (Clock::now() >= limit_) throw_link_lost("the server did not answer in time");
+    Waiter::wait(sockets, std::min(deadline, limit_));
+  }
+
+ private:
+  Instant limit_ = Clock::now() + 2s;
+};
+
 bool lists_several_hosts(Parameters in_effect) {
   return (in_effect["host"] + in_effect["hostaddr"]).find(',') != std::string::npos;
 }
@@ -63,16 +75,6 @@ bool skip_past_current_host(PGconn* connection, Parameters& parameters) {
     return true;
   }
   return false;
-}
-
-/// libpq rejects a bad value at once, before it has tried any host, and its message then names none.
-void check_values(PGconn* connection) {
-  const std::string_view message = model::trim(PQerrorMessage(connection));
-  const bool bad_value = message.find("invalid ") != std::string_view::npos || message.starts_with("could not match") ||
-                         message.find("service") != std::string_view::npos;
-  if (PQstatus(connection) == CONNECTION_BAD && bad_value && message.find("host name \"") == std::string_view::npos) {
-    throw Error(ErrorCode::invalid_option, fmt::format("in conninfo or a PG* variable: {}", message));
-  }
 }
 
 }  // namespace
@@ -99,16 +101,29 @@ Connection Connector::connect(Role role) {
     throw Error(ErrorCode::unsupported_server, fmt::format("this is PostgreSQL {}; upgrade to {} or later",
                                                            connection.major_version(), oldest_version));
   }
-  // These two have no conversion to UTF-8, and asking for it would end the stream at the first odd byte.
-  const bool as_is = connection.database_encoding() == "SQL_ASCII" || connection.database_encoding() == "MULE_INTERNAL";
-  stay_with(connection, connection.query(fmt::format(pin_settings, as_is ? "SQL_ASCII" : "UTF8")).begin().text());
+  // Asking for UTF-8 where there is no conversion would end the stream at the first odd byte.
+  const std::string_view encoding = connection.converts_text() ? "UTF8" : connection.database_encoding();
+  stay_with(connection, connection.query(fmt::format(pin_settings, encoding)).begin().text());
   return connection;
+}
+
+void Connector::cancel(const Connection& busy) const {
+  // PQcancel would wait for as long as the network is dead.
+  HastyWaiter waiter;
+  Connector hasty(options_, waiter);
+  hasty.parameters_ = parameters_;
+  hasty.server_started_at_ = server_started_at_;
+  try {
+    hasty.connect().query(fmt::format("SELECT pg_cancel_backend({})", PQbackendPID(busy.get())));
+  } catch (const Error&) {
+    return;  // the command then runs to its end, as it would if this process had been killed
+  }
 }
 
 ConnectionHandle Connector::dial(Parameters parameters) {
   while (true) {
     ConnectionHandle connection = start(parameters);
-    check_values(connection.get());
+    check_parameters(connection.get());
     // Among several hosts, a standby that happens to come first is rarely the one meant.
     const Parameters in_effect = parameters_of(connection.get());
     if (lists_several_hosts(in_effect) && !parameters.contains("target_session_attrs") &&

@@ -21,6 +21,10 @@ class Connector {
 
   [[nodiscard]] Connection connect(Role role = Role::sql);
 
+  /// Asks the server to give up the command that `busy` runs, which closing a connection does not always do. Tries only
+  /// briefly, and without the waiter.
+  void cancel(const Connection& busy) const;
+
  private:
   [[nodiscard]] ConnectionHandle dial(Parameters parameters);
   /// False if the host takes too long.

@@ -15,9 +15,13 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
                      [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
+/// Whether libpq's own words hold any of the phrases. What it quotes is a host or path, and may hold anything.
+bool says_any(std::string_view message, std::initializer_list<std::string_view> phrases) {
+  const std::vector<std::string_view> parts = model::split(message, '"');
+  std::string words;
+  for (std::size_t i = 0; i < parts.size(); i += 2) words += parts[i];
   return std::any_of(phrases.begin(), phrases.end(),
-                     [&](std::string_view phrase) { return text.find(phrase) != std::string_view::npos; });
+                     [&](std::string_view phrase) { return words.find(phrase) != std::string::npos; });
 }
 
 /// Shutdowns, cancellations, conflicts with recovery, locks, a slot in use, and a server out of connections or disk.
@@ -91,6 +95,14 @@ void throw_failure(const PGconn* connection, const PGresult* result) {
   throw Setback(Outlook::doubtful, ErrorCode::server_error, message, sqlstate);
 }
 
+void check_parameters(const PGconn* connection) {
+  const std::string_view message = model::trim(PQerrorMessage(connection));
+  if (PQstatus(connection) == CONNECTION_BAD && says_any(message, {"invalid ", "could not match", "service"}) &&
+      !says_any(message, {"connection to server", "could not translate"})) {
+    throw Error(ErrorCode::invalid_option, fmt::format("in conninfo or a PG* variable: {}", message));
+  }
+}
+
 Setback connect_failure(const PGconn* connection) {
   const std::string message = tidy(PQerrorMessage(connection));
   const std::string_view sqlstate = last_sqlstate(message);
@@ -106,7 +118,7 @@ Setback connect_failure(const PGconn* connection) {
         fmt::format("The user needs CONNECT on the database, and ALTER ROLE \"{}\" REPLICATION", PQuser(connection)));
   }
   if (is_passing(sqlstate)) return failure(Outlook::passing, ErrorCode::connection_failed, "It should pass");
-  if (!sqlstate.empty() || contains_any(message, {"certificate", "does not support SSL", "channel binding"})) {
+  if (!sqlstate.empty() || says_any(message, {"certificate", "does not support SSL", "channel binding"})) {
     return failure(Outlook::refused, ErrorCode::connection_failed, "Check conninfo");
   }
   return failure(Outlook::unreachable, ErrorCode::connection_failed, "Check conninfo, and that the server is running");

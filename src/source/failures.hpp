@@ -16,6 +16,9 @@ namespace spillway::source {
 
 [[noreturn]] void throw_link_lost(std::string_view cause);
 
+/// For a connection that has just been started. Throws `invalid_option` if libpq has rejected a value.
+void check_parameters(const PGconn* connection);
+
 /// For a connection that could not be made, with libpq's verbose messages on.
 [[nodiscard]] Setback connect_failure(const PGconn* connection);
 

@@ -18,6 +18,8 @@ class SideConnection {
 
   [[nodiscard]] int major_version() { return open().major_version(); }
 
+  void cancel(const Connection& busy) const { connector_.cancel(busy); }
+
   /// Also allows replication commands from now on.
   void use_replication_protocol() noexcept;
 

@@ -107,7 +107,7 @@ NewSlot make_slot(Connection& replication, SideConnection& side, const std::stri
       throw Setback(Outlook::passing, ErrorCode::slot_exists, error.message(), error.sqlstate());
     throw;
   } catch (...) {
-    replication.cancel();  // we are told to stop, and the server would go on to make a slot that nobody expects
+    side.cancel(replication);  // we are told to stop, and the server would go on to make a slot that nobody expects
     throw;
   }
 }

@@ -169,7 +169,7 @@ Lsn wal_end(Sql& server) {
   if (server.holds("select pg_is_in_recovery()")) return Lsn::parse(server.value("select pg_last_wal_replay_lsn()"));
   // Only a commit that has written something flushes the WAL of other, open transactions.
   if (server.holds("select pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn()")) {
-    server.exec("create temporary table flush_wal() on commit drop");
+    server.exec("set local synchronous_commit = on; create temporary table flush_wal() on commit drop");
   }
   return Lsn::parse(server.value("select pg_current_wal_flush_lsn()"));
 }

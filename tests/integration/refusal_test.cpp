@@ -47,7 +47,7 @@ const Refusal refusals[] = {
        s.sink.restore(std::nullopt);
      }},
     {"physical_slot", slot_unsuitable, "physical",
-     [](Scene& s) { replace_slot(s, "pg_create_physical_replication_slot('s', false, true)"); }},
+     [](Scene& s) { replace_slot(s, "pg_create_physical_replication_slot('s', false, /* temporary */ true)"); }},
     {"other_plugin", slot_unsuitable, "test_decoding",
      [](Scene& s) { replace_slot(s, "pg_create_logical_replication_slot('s', 'test_decoding')"); }},
     {"two_phase_slot", slot_two_phase, "created without it",
@@ -99,7 +99,6 @@ TEST_P(Refuses, AndLeavesTheSinkAlone) {
   EXPECT_EQ(scene.stats.state, StreamState::halted);
   EXPECT_EQ(scene.sink.lines(), inserted({1}));
   EXPECT_EQ(scene.sink.checkpoint(), checkpoint);
-  scene.db.exec("select pg_drop_replication_slot(slot_name) from pg_replication_slots where temporary");
 }
 
 INSTANTIATE_TEST_SUITE_P(Start, Refuses, testing::ValuesIn(refusals), [](const auto& test) { return test.param.name; });
