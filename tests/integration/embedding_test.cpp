@@ -67,7 +67,8 @@ TEST(Events, MessagesFollowTheirSavepointsAndComeOnce) {
   EXPECT_EQ(scene.drain(), (Lines{"message app regardless at once", "message app kept"}));
 
   // Each run ends between two records that touch.
-  const auto ends = scene.db.column("select pg_logical_emit_message(false, 'app', n::text) from generate_series(1, 3) n");
+  const auto ends =
+      scene.db.column("select pg_logical_emit_message(false, 'app', n::text) from generate_series(1, 3) n");
   static_cast<void>(wal_end(scene.db));
   for (std::size_t i = 0; i < ends.size(); ++i) {
     scene.options.until = Lsn::parse(ends[i]);
@@ -352,7 +353,8 @@ TEST(Running, WaitForReadsYourWritesOverASocketOrAUri) {
   Scene scene;
   scene.options.idle_flush_interval = 1h;
   int id = 0;
-  for (const std::string& conninfo : {scene.db.cluster().socket_conninfo(scene.db.name()), " " + scene.db.uri() + "\n"}) {
+  for (const std::string& conninfo :
+       {scene.db.cluster().socket_conninfo(scene.db.name()), " " + scene.db.uri() + "\n"}) {
     scene.options.conninfo = conninfo;
     Background run = scene.start();
     for (int round = 0; round < 10; ++round) {

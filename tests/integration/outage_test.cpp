@@ -188,7 +188,9 @@ TEST(TwoInstances, TheCheckpointIsReadAgainOnceTheSlotIsHeld) {
 
 /// A stream whose sink is stuck in its first transaction.
 struct Stall {
-  Stall(Scene& scene, int backlog) : run((scene.sink.before_write = [this](Transaction&) { gate.pass(); }, scene.start())) {
+  Stall(Scene& scene, int backlog)
+      : run((
+            scene.sink.before_write = [this](Transaction&) { gate.pass(); }, scene.start())) {
     scene.db.exec(fill(1, 1));
     EXPECT_TRUE(gate.is_reached());
     for (int first = 2; first <= backlog; first += 100) scene.db.exec(fill(first, std::min(first + 99, backlog)));
@@ -306,8 +308,8 @@ TEST(Stop, IsNotHeldUpByADeadNetwork) {
 TEST(Credentials, TlsWithScramAndAPasswordThatRotates) {
   Cluster cluster;
   const TempDir keys;
-  run_checked({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-subj",
-               "/CN=127.0.0.1", "-keyout", keys / "server.key", "-out", keys / "server.crt"});
+  run_checked({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
+               "-subj", "/CN=127.0.0.1", "-keyout", keys / "server.key", "-out", keys / "server.crt"});
   for (const char* name : {"server.key", "server.crt"}) cluster.install_file(name, read_file(keys / name));
   cluster.install_file("pg_hba.conf",
                        "host all postgres 127.0.0.1/32 trust\n"

@@ -31,7 +31,9 @@ Command tail(const Scene& scene, const Command& flags) {
 
 /// What spillway-tail prints for `Scene::insert`.
 std::string event(int id) {
-  return R"({"op":"insert","schema":"public","table":"t","new":{"id":)" + std::to_string(id) + R"(,"v":"hush"}})" "\n";
+  return R"({"op":"insert","schema":"public","table":"t","new":{"id":)" + std::to_string(id) +
+         R"(,"v":"hush"}})"
+         "\n";
 }
 
 bool prints(Process& process, const std::string& text) {
@@ -84,7 +86,8 @@ TEST(Ledger, CountsEveryPaymentOnceThroughSigkills) {
   }
   ASSERT_TRUE(pgbench.running()) << pgbench.errors();
   pgbench.signal(SIGKILL);
-  ASSERT_TRUE(wait_until([&] { return db.rows("select from pg_stat_activity where application_name = 'pgbench'").empty(); }));
+  ASSERT_TRUE(
+      wait_until([&] { return db.rows("select from pg_stat_activity where application_name = 'pgbench'").empty(); }));
 
   run_checked(ledger + Command{"now"}, environment);
   const std::string stored = read_file(home / "ledger");

@@ -1,6 +1,5 @@
 // Transactions that the server streams while they are open, and the encodings that it may send them in.
 
-
 #include <spillway/json.hpp>
 
 #include "integration/harness.hpp"
@@ -26,68 +25,123 @@ struct Script {
 const std::string only_t = "drop publication p; create publication p for table t ";
 
 const std::vector<Script> scripts = {
-    {"inserts_updates_and_deletes", 14, "",
+    {"inserts_updates_and_deletes",
+     14,
+     "",
      {{0, fill(1, 900) + "update t set v = null where id > 300; delete from t where id <= 300"}},
      filled(1, 900) + lines_for("update t ", 301, 900, "|null") + lines_for("delete t ", 1, 300, "|?")},
-    {"interleaved_in_commit_order", 14, "",
-     {{0, "begin;" + fill(1, 900)}, {1, "begin;" + fill(1001, 1900)}, {2, fill(5000, 5000)}, {0, fill(901, 1000)},
-      {2, "begin;" + fill(2001, 2900)}, {1, "commit"}, {2, "rollback"}, {0, "commit"}},
+    {"interleaved_in_commit_order",
+     14,
+     "",
+     {{0, "begin;" + fill(1, 900)},
+      {1, "begin;" + fill(1001, 1900)},
+      {2, fill(5000, 5000)},
+      {0, fill(901, 1000)},
+      {2, "begin;" + fill(2001, 2900)},
+      {1, "commit"},
+      {2, "rollback"},
+      {0, "commit"}},
      filled(5000, 5000) + filled(1001, 1900) + filled(1, 1000)},
-    {"nested_savepoints_that_commit", 14, "",
-     {{0, "begin; savepoint a; savepoint b;" + fill(1, 700)}, {0, "release b;" + fill(701, 1400)},
+    {"nested_savepoints_that_commit",
+     14,
+     "",
+     {{0, "begin; savepoint a; savepoint b;" + fill(1, 700)},
+      {0, "release b;" + fill(701, 1400)},
       {0, "savepoint c;" + fill(1401, 2100) + "commit"}},
      filled(1, 2100)},
-    {"savepoints_rolled_back_inside_out", 14, "",
+    {"savepoints_rolled_back_inside_out",
+     14,
+     "",
      {{0, "begin;" + fill(1, 700) + "savepoint a;" + fill(701, 1400) + "savepoint b;" + fill(1401, 2100)},
-      {0, "rollback to b;" + fill(2101, 2800)}, {0, "rollback to a;" + fill(2801, 2810) + "commit"}},
+      {0, "rollback to b;" + fill(2101, 2800)},
+      {0, "rollback to a;" + fill(2801, 2810) + "commit"}},
      filled(1, 700) + filled(2801, 2810)},
-    {"a_released_child_goes_with_its_parent", 14, "",
+    {"a_released_child_goes_with_its_parent",
+     14,
+     "",
      {{0, "begin;" + fill(1, 1) + "savepoint a; savepoint b;" + fill(2, 900) + "release b"},
       {0, "rollback to a;" + fill(2, 3) + "commit"}},
      filled(1, 3)},
-    {"everything_rolled_back", 14, "",
-     {{0, "begin; savepoint a;" + fill(1, 900)}, {0, "rollback to a; commit"}, {0, "begin;" + fill(1, 900)},
-      {0, "rollback"}, {0, fill(1, 1)}},
+    {"everything_rolled_back",
+     14,
+     "",
+     {{0, "begin; savepoint a;" + fill(1, 900)},
+      {0, "rollback to a; commit"},
+      {0, "begin;" + fill(1, 900)},
+      {0, "rollback"},
+      {0, fill(1, 1)}},
      filled(1, 1)},
-    {"a_column_added_midway", 14, "",
-     {{0, "begin;" + fill(1, 900)}, {0, "alter table t add w int default 7; savepoint a;" + fill(901, 1800)},
-      {0, "commit"}, {1, "insert into t values (0)"}},
+    {"a_column_added_midway",
+     14,
+     "",
+     {{0, "begin;" + fill(1, 900)},
+      {0, "alter table t add w int default 7; savepoint a;" + fill(901, 1800)},
+      {0, "commit"},
+      {1, "insert into t values (0)"}},
      filled(1, 900) + Lines{"schema t +w"} + lines_for("insert t ", 901, 1800, "|<100 bytes>|7") +
          Lines{"insert t 0|null|7"}},
-    {"a_column_added_and_rolled_back", 14, "",
+    {"a_column_added_and_rolled_back",
+     14,
+     "",
      {{0, "begin;" + fill(1, 900) + "savepoint a; alter table t add w int;" + fill(901, 1800)},
-      {0, "rollback to a;" + fill(901, 902) + "commit"}, {0, "begin; alter table t add x int;" + fill(1001, 1900)},
-      {0, "rollback"}, {1, fill(903, 903)}},
+      {0, "rollback to a;" + fill(901, 902) + "commit"},
+      {0, "begin; alter table t add x int;" + fill(1001, 1900)},
+      {0, "rollback"},
+      {1, fill(903, 903)}},
      filled(1, 903)},
-    {"a_table_and_a_type_made_midway", 14, "",
-     {{0, "begin; create type mood as enum ('ok'); create table u(m mood); insert into u values ('ok');" + fill(1, 900)},
-      {0, "commit"}, {1, "insert into u values ('ok')"}},
+    {"a_table_and_a_type_made_midway",
+     14,
+     "",
+     {{0,
+       "begin; create type mood as enum ('ok'); create table u(m mood); insert into u values ('ok');" + fill(1, 900)},
+      {0, "commit"},
+      {1, "insert into u values ('ok')"}},
      Lines{"insert u ok"} + filled(1, 900) + Lines{"insert u ok"}},
-    {"truncates_kept_and_rolled_back", 14, "",
+    {"truncates_kept_and_rolled_back",
+     14,
+     "",
      {{0, "begin;" + fill(1, 900) + "savepoint a; truncate t;" + fill(1, 900)},
       {0, "rollback to a; truncate t;" + fill(1, 2) + "commit"}},
      filled(1, 900) + Lines{"truncate t"} + filled(1, 2)},
-    {"toasted_values", 14, "alter table t alter v set storage external",
+    {"toasted_values",
+     14,
+     "alter table t alter v set storage external",
      {{0, "begin; insert into t values (0, repeat('x', 200000));" + fill(1, 900)},
       {0, "update t set id = -1 where id = 0; commit"}},
      Lines{"insert t 0|<200000 bytes>"} + filled(1, 900) + Lines{"update t 0|? -> -1|unchanged"}},
-    {"prepared_transactions", 14, "",
-     {{0, "begin;" + fill(1, 900) + "savepoint a;" + fill(901, 1800)}, {0, "rollback to a; prepare transaction 'kept'"},
-      {0, "begin;" + fill(2001, 2900) + "prepare transaction 'undone'"}, {1, fill(5000, 5000)},
-      {1, "rollback prepared 'undone'"}, {1, "commit prepared 'kept'"}},
+    {"prepared_transactions",
+     14,
+     "",
+     {{0, "begin;" + fill(1, 900) + "savepoint a;" + fill(901, 1800)},
+      {0, "rollback to a; prepare transaction 'kept'"},
+      {0, "begin;" + fill(2001, 2900) + "prepare transaction 'undone'"},
+      {1, fill(5000, 5000)},
+      {1, "rollback prepared 'undone'"},
+      {1, "commit prepared 'kept'"}},
      filled(5000, 5000) + filled(1, 900)},
-    {"partitions_as_their_root", 14,
+    {"partitions_as_their_root",
+     14,
      "create table root(id int, v text) partition by range (id); create table leaf(v text, id int);"
      "alter table root attach partition leaf default; alter publication p set (publish_via_partition_root)",
      {{0, "begin; insert into root select generate_series(1, 1500), 'v'"}, {0, "commit"}},
      lines_for("insert root ", 1, 1500, "|v")},
-    {"a_column_list", 15, only_t + "(id)", {{0, "begin;" + fill(1, 900)}, {0, "commit"}}, lines_for("insert t ", 1, 900)},
-    {"a_column_list_that_changes_meanwhile", 15, only_t + "(id)",
-     {{0, "begin;" + fill(1, 900) + "alter publication p set table t;" + fill(901, 1800)}, {0, "commit"},
+    {"a_column_list",
+     15,
+     only_t + "(id)",
+     {{0, "begin;" + fill(1, 900)}, {0, "commit"}},
+     lines_for("insert t ", 1, 900)},
+    {"a_column_list_that_changes_meanwhile",
+     15,
+     only_t + "(id)",
+     {{0, "begin;" + fill(1, 900) + "alter publication p set table t;" + fill(901, 1800)},
+      {0, "commit"},
       {1, fill(0, 0)}},
      lines_for("insert t ", 1, 900) + Lines{"schema t +v"} + filled(901, 1800) + filled(0, 0)},
-    {"a_row_filter", 15, only_t + "where (id > 800)",
-     {{0, "begin;" + fill(1, 900)}, {0, "update t set id = 901 where id = 1; update t set id = 1 where id = 900; commit"}},
+    {"a_row_filter",
+     15,
+     only_t + "where (id > 800)",
+     {{0, "begin;" + fill(1, 900)},
+      {0, "update t set id = 901 where id = 1; update t set id = 1 where id = 900; commit"}},
      filled(801, 901) + Lines{"delete t 900|?"}},
 };
 
@@ -125,8 +179,9 @@ TEST_P(Streamed, ReadsTheSameEveryWay) {
   EXPECT_EQ(follower->stats().reconnects, 0U);
   EXPECT_TRUE(wait_until([&] { return follower->stats().spilled_bytes == 0; }));
   follower.stop();
-  EXPECT_TRUE(wait_until(
-      [&] { return scene.db.holds("select stream_count > 0 from pg_stat_replication_slots where slot_name = 'live'"); }));
+  EXPECT_TRUE(wait_until([&] {
+    return scene.db.holds("select stream_count > 0 from pg_stat_replication_slots where slot_name = 'live'");
+  }));
 
   Recorder late_sink;
   Background late(unstreamed, late_sink);
@@ -195,7 +250,8 @@ TEST(LostAbort, AfterAReconnect) {
 TEST(Streaming, IdsOfChangesDoNotDependOnHowTheyWereSent) {
   Scene scene;
   scene.stream_eagerly();
-  scene.db.exec("begin;" + fill(1, 900) + "savepoint a;" + fill(901, 1800) + "rollback to a;" + fill(901, 950) + "commit");
+  scene.db.exec("begin;" + fill(1, 900) + "savepoint a;" + fill(901, 1800) + "rollback to a;" + fill(901, 950) +
+                "commit");
   std::vector<ChangeId> ids[2];
   for (const bool streaming : {true, false}) {
     scene.options.streaming = streaming;
@@ -256,12 +312,15 @@ TEST_P(Encoded, NeverWedgesTheStream) {
     ASSERT_TRUE(run.catches_up(scene.db));
     run.stop();
     const std::string prefix = "insert " + word + " ";
-    EXPECT_EQ(scene.sink.lines(), (Lines{prefix + word} + filled(1, 900) + Lines{prefix + encoding.odd_text, prefix + word}));
-    EXPECT_TRUE(json.find(encoding.odd_json) != std::string::npos || json.find("a\\ufffdz") != std::string::npos) << json;
+    EXPECT_EQ(scene.sink.lines(),
+              (Lines{prefix + word} + filled(1, 900) + Lines{prefix + encoding.odd_text, prefix + word}));
+    EXPECT_TRUE(json.find(encoding.odd_json) != std::string::npos || json.find("a\\ufffdz") != std::string::npos)
+        << json;
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Database, Encoded, testing::ValuesIn(encodings), [](const auto& test) { return test.param.name; });
+INSTANTIATE_TEST_SUITE_P(Database, Encoded, testing::ValuesIn(encodings),
+                         [](const auto& test) { return test.param.name; });
 
 TEST(Settings, OfTheDatabaseChangeNoValueAndEndNoStream) {
   Scene scene;

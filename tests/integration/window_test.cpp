@@ -27,7 +27,8 @@ struct SmallWindow : Scene {
     std::vector<fs::path> files;
     for (const auto& descriptor : fs::directory_iterator("/proc/self/fd")) {
       std::error_code closed_meanwhile;
-      if (fs::read_symlink(descriptor, closed_meanwhile).parent_path() == spill_dir / "s.spill") files.push_back(descriptor);
+      if (fs::read_symlink(descriptor, closed_meanwhile).parent_path() == spill_dir / "s.spill")
+        files.push_back(descriptor);
     }
     return files;
   }
@@ -210,9 +211,7 @@ TEST_P(Damaged, HaltsEvenIfTheSinkSwallowsTheError) {
     scene.options.encrypt_spill = encrypted;
     scene.db.exec(fill(1, 5000));
     struct Careless final : Recorder {
-      void write(Transaction& transaction) override try {
-        Recorder::write(transaction);
-      } catch (const Error&) {
+      void write(Transaction& transaction) override try { Recorder::write(transaction); } catch (const Error&) {
         ++swallowed;
       }
       int swallowed = 0;
@@ -225,7 +224,8 @@ TEST_P(Damaged, HaltsEvenIfTheSinkSwallowsTheError) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(SpillFile, Damaged, testing::ValuesIn(damages), [](const auto& test) { return test.param.name; });
+INSTANTIATE_TEST_SUITE_P(SpillFile, Damaged, testing::ValuesIn(damages),
+                         [](const auto& test) { return test.param.name; });
 
 }  // namespace
 }  // namespace spillway::test
