@@ -27,7 +27,7 @@ Backfill::Backfill(Context context, const model::Tables& checkpointed)
       owes_completion_(watches_publications_ || !plan_.unfinished().empty()) {}
 
 void Backfill::run(std::optional<Lsn> until) {
-  if (owes_completion_) review();
+  if (owes_completion_ || !context_.host.requests().empty()) review();
   while (true) {
     const bool has_work = !plan_.unfinished().empty();
     if (has_work && Clock::now() >= next_round_) {
@@ -37,7 +37,10 @@ void Backfill::run(std::optional<Lsn> until) {
     }
     const Host::Stop stop =
         has_work ? context_.host.stream_to(std::nullopt, next_round_) : context_.host.stream_to(until, next_review_);
-    if (stop == Host::Stop::barrier) return;
+    if (stop == Host::Stop::barrier) {
+      context_.host.settle();  // the sink may ask for a snapshot on account of what it has yet to see
+      if (context_.host.requests().empty()) return;
+    }
     review();
   }
 }
