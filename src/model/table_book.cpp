@@ -15,15 +15,6 @@ constexpr std::string_view layout_key = "table=";
 constexpr std::string_view copy_key = "copy=";
 constexpr std::string_view awaiting = "awaiting";
 
-template <typename Entry>
-void put(std::map<RelationId, Entry>& entries, RelationId table, const Entry& entry) {
-  if (entry) {
-    entries[table] = entry;
-  } else {
-    entries.erase(table);
-  }
-}
-
 void write_layout(std::string& text, const Relation& relation) {
   const auto out = std::back_inserter(text);
   fmt::format_to(out, " {}{}:{}:{}:{}:", layout_key, raw(relation.id()), escape(relation.schema()),
@@ -56,6 +47,7 @@ void write_copy(std::string& text, RelationId table, const TableCopy& copy) {
   std::string_view comma;
   for (const auto& [id, part] : copy.parts) {
     fmt::format_to(out, "{}{}", std::exchange(comma, ","), raw(id));
+    if (part.attachment != 0) fmt::format_to(out, "@{}", part.attachment);
     if (part.done) continue;
     fmt::format_to(out, "/{}/{}", part.filenode, part.horizon);
     for (const PageRange& range : part.copied) fmt::format_to(out, "/{}-{}", range.first, range.end);
@@ -69,7 +61,10 @@ TableNote read_copy(std::string_view text) {
   for (const std::string_view entry : split(fields[2], ',')) {
     const auto pieces = split(entry, '/');
     if (pieces.empty() || pieces.size() == 2) damaged();
-    PartCopy& part = copy.parts[RelationId{number<std::uint32_t>(pieces[0])}] = {.done = pieces.size() == 1};
+    const std::size_t at = pieces[0].find('@');
+    PartCopy& part =
+        copy.parts[RelationId{number<std::uint32_t>(pieces[0].substr(0, at))}] = {.done = pieces.size() == 1};
+    if (at != std::string_view::npos) part.attachment = number<std::uint64_t>(pieces[0].substr(at + 1));
     if (part.done) continue;
     part.filenode = number<std::uint32_t>(pieces[1]);
     part.horizon = number<std::uint64_t>(pieces[2]);
@@ -84,12 +79,20 @@ TableNote read_copy(std::string_view text) {
 }  // namespace
 
 void Tables::apply(const TableNote& note) {
-  if (const auto* layout = std::get_if<0>(&note.entry)) put(layouts, note.table, *layout);
-  if (const auto* copy = std::get_if<1>(&note.entry)) put(copies, note.table, *copy);
+  if (const auto* layout = std::get_if<0>(&note.entry)) {
+    layouts.erase(note.table);
+    if (*layout) layouts.emplace(note.table, *layout);
+  } else if (const auto* copy = std::get_if<1>(&note.entry)) {
+    copies.erase(note.table);
+    if (*copy) copies.emplace(note.table, **copy);
+  } else {
+    const PartNote& part = *std::get<2>(note.entry);
+    copies.at(note.table).parts[part.id] = part.copy;
+  }
 }
 
 bool Tables::copies_done() const noexcept {
-  return std::all_of(copies.begin(), copies.end(), [](const auto& copy) { return copy.second->done(); });
+  return std::all_of(copies.begin(), copies.end(), [](const auto& copy) { return copy.second.done(); });
 }
 
 std::shared_ptr<const TableBook> TableBook::parse(std::string_view text) {
@@ -120,7 +123,7 @@ void TableBook::write_once() const {
   std::call_once(written_, [this] {
     std::string text;
     for (const auto& [id, layout] : tables_.layouts) write_layout(text, *layout);
-    for (const auto& [id, copy] : tables_.copies) write_copy(text, id, *copy);
+    for (const auto& [id, copy] : tables_.copies) write_copy(text, id, copy);
     text_hash_ = hash(text);
     text_ = std::move(text);
   });

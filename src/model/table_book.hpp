@@ -14,16 +14,23 @@
 
 namespace spillway::model {
 
+/// One entry of `TableCopy::parts`, so that progress costs the same however many partitions a table has.
+struct PartNote {
+  RelationId id{};
+  PartCopy copy{};
+};
+
 /// An edit to `Tables` that takes effect when the work that it travels with is finished. Null erases.
 struct TableNote {
   RelationId table{};
-  std::variant<std::shared_ptr<const Relation>, std::shared_ptr<const TableCopy>> entry{};
+  std::variant<std::shared_ptr<const Relation>, std::shared_ptr<const TableCopy>, std::shared_ptr<const PartNote>>
+      entry{};
 };
 
 /// What a checkpoint remembers about tables.
 struct Tables {
   std::map<RelationId, std::shared_ptr<const Relation>> layouts;  ///< As the sink last saw them.
-  std::map<RelationId, std::shared_ptr<const TableCopy>> copies;
+  std::map<RelationId, TableCopy> copies;
 
   void apply(const TableNote& note);
   [[nodiscard]] bool copies_done() const noexcept;

@@ -22,8 +22,9 @@ struct PageRange {
 
 /// How far the copy of one physical table has come: of a plain table, or of one partition.
 struct PartCopy {
+  std::uint64_t attachment = 0;  ///< Of a partition: changes when it is attached again, and is 0 while it is detached.
   bool done = false;
-  std::uint32_t filenode = 0;       ///< The file that `copied` speaks of. A rewrite gives the table another.
+  std::uint32_t filenode = 0;       ///< The file that it began in, or 0. A rewrite gives the table another.
   std::uint64_t horizon = 0;        ///< The xmin of the snapshot that it began in: older rows have not moved since.
   std::vector<PageRange> copied{};  ///< Sorted, with gaps between them.
 
@@ -37,7 +38,9 @@ struct TableCopy {
   std::map<RelationId, PartCopy> parts{};
 
   [[nodiscard]] bool done() const noexcept {
-    return !awaits_reset && std::all_of(parts.begin(), parts.end(), [](const auto& part) { return part.second.done; });
+    // Backwards, since they are finished in order.
+    return !awaits_reset &&
+           std::all_of(parts.rbegin(), parts.rend(), [](const auto& part) { return part.second.done; });
   }
 
   friend bool operator==(const TableCopy&, const TableCopy&) = default;

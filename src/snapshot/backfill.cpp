@@ -51,17 +51,8 @@ void Backfill::review() {
   if (watches_publications_) context_.assembler.treatments().reviewed_until = source::wal_end(context_.side);
   published_ = survey([&](const std::string& sql) { return context_.side.query(sql); }, context_.side.major_version(),
                       context_.publications);
-  plan_.review(published_);
-  for (const TableName& name : requests) {
-    const auto table = std::find_if(published_.begin(), published_.end(),
-                                    [&](const auto& entry) { return entry.second.name == name; });
-    if (table != published_.end()) {
-      plan_.restart(table->first);
-    } else {
-      context_.options.logger->warn("a snapshot of {}.{} was requested, but no such table is published", name.schema,
-                                    name.name);
-    }
-  }
+  plan_.review(published_, [&](const auto& parts) { return source::dropped_among(context_.side, parts); });
+  if (!requests.empty()) restart(requests);
 
   const bool completes = owes_completion_ && plan_.unfinished().empty();
   owes_completion_ = !plan_.unfinished().empty();
@@ -78,6 +69,19 @@ void Backfill::review() {
   if (requests.empty()) return;
   context_.host.settle();  // until they are in a checkpoint, a lost connection would lose the requests
   context_.host.drop_requests(requests.size());
+}
+
+void Backfill::restart(const std::vector<TableName>& names) {
+  std::map<std::pair<std::string_view, std::string_view>, RelationId> by_name;
+  for (const auto& [id, table] : published_) by_name[{table.name.schema, table.name.name}] = id;
+  for (const TableName& name : names) {
+    if (const auto table = by_name.find({name.schema, name.name}); table != by_name.end()) {
+      plan_.restart(table->second);
+    } else {
+      context_.options.logger->warn("a snapshot of {}.{} was requested, but no such table is published", name.schema,
+                                    name.name);
+    }
+  }
 }
 
 void Backfill::run_round() {

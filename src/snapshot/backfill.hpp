@@ -20,6 +20,7 @@ class Backfill {
 
  private:
   void review();
+  void restart(const std::vector<TableName>& names);
   void run_round();
   /// Streams up to a position, with the reviews that this calls for.
   void catch_up(Lsn position);

@@ -10,11 +10,11 @@ Plan::Plan(const model::Tables& checkpointed, SnapshotMode mode, assembly::Treat
     : mode_(mode), treatments_(treatments), copies_(checkpointed.copies) {
   // A table that no survey has seen was published only for a while. Its changes are all that there is of it.
   treatments_.others = mode == SnapshotMode::none ? Treatment::deliver : Treatment::backfill;
-  for (const auto& [table, copy] : copies_) track(table, *copy);
+  for (const auto& [table, copy] : copies_) track(table);
   for (const auto& [table, copy] : copies_) involved_.insert(table);
 }
 
-void Plan::review(const Survey& published) {
+void Plan::review(const Survey& published, const DroppedAmong& dropped_among) {
   std::erase_if(copies_, [&](const auto& entry) {
     const RelationId table = entry.first;
     if (published.contains(table)) return false;
@@ -25,10 +25,12 @@ void Plan::review(const Survey& published) {
     return true;
   });
   parts_.clear();
+  without_deletes_.clear();
   std::map<RelationId, std::uint32_t> pages;
   for (const auto& [id, table] : published) {
+    if (!table.publishes_deletes) without_deletes_.insert(id);
     // Whatever the mode, a copy that was begun is finished.
-    if (mode_ != SnapshotMode::none || unfinished_.contains(id)) review(id, table);
+    if (mode_ != SnapshotMode::none || unfinished_.contains(id)) review(id, table, dropped_among);
     for (const auto& [part_id, part] : table.parts) {
       parts_[id].push_back(part_id);
       pages[part_id] = std::max(pages_[part_id], part.estimated_pages);
@@ -37,22 +39,41 @@ void Plan::review(const Survey& published) {
   pages_ = std::move(pages);
 }
 
-void Plan::review(RelationId id, const PublishedTable& table) {
-  if (copies_.contains(id) && of(id).awaits_reset) return;
+void Plan::review(RelationId id, const PublishedTable& table, const DroppedAmong& dropped_among) {
+  if (copies_.contains(id) && of(id).awaits_reset) return track(id);
   if (!copies_.contains(id) || of(id).membership != table.membership) return restart(id);
 
   TableCopy copy = of(id);
-  std::erase_if(copy.parts, [&](const auto& part) { return !table.parts.contains(part.first); });
-  for (const auto& [part_id, part] : table.parts) copy.parts.try_emplace(part_id);  // it may have come with rows
-  if (copy != of(id)) set(id, std::move(copy));
+  for (const auto& [part_id, part] : table.parts) {
+    // A new partition may have come with rows. One that has been away may have lost some that the sink still has.
+    const PartCopy& known = copy.parts.try_emplace(part_id, PartCopy{part.attachment}).first->second;
+    if (known.attachment != part.attachment) return restart(id);
+  }
+  std::set<RelationId> detached;
+  for (auto& [part_id, part] : copy.parts) {
+    if (table.parts.contains(part_id)) continue;
+    part = {.done = true};
+    detached.insert(part_id);
+  }
+  if (copy == of(id)) return;
+  for (const RelationId part : dropped_among(detached)) copy.parts.erase(part);
+  set(id, std::move(copy));
 }
 
 void Plan::set(RelationId table, TableCopy copy) {
-  track(table, copy);
-  notes_.push_back({table, copies_[table] = std::make_shared<const TableCopy>(std::move(copy))});
+  copies_[table] = copy;
+  notes_.push_back({table, std::make_shared<const TableCopy>(std::move(copy))});
+  track(table);
 }
 
-void Plan::track(RelationId table, const TableCopy& copy) {
+void Plan::set(RelationId table, RelationId part, PartCopy copy) {
+  copies_.at(table).parts[part] = copy;
+  notes_.push_back({table, std::make_shared<const model::PartNote>(model::PartNote{part, std::move(copy)})});
+  track(table);
+}
+
+void Plan::track(RelationId table) {
+  const TableCopy& copy = of(table);
   if (copy.done()) {
     treatments_.tables[table] = Treatment::deliver;
     unfinished_.erase(table);
@@ -62,7 +83,8 @@ void Plan::track(RelationId table, const TableCopy& copy) {
     involved_.clear();
     rows_ = 0;
   }
-  treatments_.tables[table] = copy.awaits_reset ? Treatment::drop : Treatment::backfill;
+  treatments_.tables[table] =
+      copy.awaits_reset && !without_deletes_.contains(table) ? Treatment::drop : Treatment::backfill;
   unfinished_.insert(table);
   involved_.insert(table);
 }

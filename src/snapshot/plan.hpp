@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -23,14 +24,18 @@ class Plan {
  public:
   Plan(const model::Tables& checkpointed, SnapshotMode mode, assembly::Treatments& treatments);
 
+  /// Gives those of the tables that no longer exist.
+  using DroppedAmong = std::function<std::vector<RelationId>(const std::set<RelationId>&)>;
+
   /// Follows the publications: tables that joined await a reset, and those that left are forgotten.
-  void review(const Survey& published);
+  void review(const Survey& published, const DroppedAmong& dropped_among);
 
   /// The table is to be copied from the start.
   void restart(RelationId table) { set(table, TableCopy()); }
   void set(RelationId table, TableCopy copy);
+  void set(RelationId table, RelationId part, PartCopy copy);
 
-  [[nodiscard]] const TableCopy& of(RelationId table) const { return *copies_.at(table); }
+  [[nodiscard]] const TableCopy& of(RelationId table) const { return copies_.at(table); }
   [[nodiscard]] const std::set<RelationId>& unfinished() const noexcept { return unfinished_; }
 
   /// The changes since the last call, to travel to the sink behind the work that they describe.
@@ -42,12 +47,13 @@ class Plan {
   [[nodiscard]] SnapshotStats stats() const;
 
  private:
-  void review(RelationId id, const PublishedTable& table);
-  void track(RelationId table, const TableCopy& copy);
+  void review(RelationId id, const PublishedTable& table, const DroppedAmong& dropped_among);
+  void track(RelationId table);
 
   SnapshotMode mode_;
   assembly::Treatments& treatments_;
-  std::map<RelationId, std::shared_ptr<const TableCopy>> copies_;
+  std::map<RelationId, TableCopy> copies_;
+  std::set<RelationId> without_deletes_;  ///< No copy can stand in for the changes of these, since rows go unannounced.
   std::set<RelationId> unfinished_;
   std::vector<model::TableNote> notes_;
 

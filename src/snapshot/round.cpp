@@ -51,10 +51,23 @@ std::vector<TableJob> Round::choose_tables(const Survey& before) {
   std::vector<TableJob> jobs;
   for (auto& [id, shape] : read_shapes(in_snapshot, tables)) {
     shape.relation = context_.catalog.describe(shape.relation, context_.assembler.outbox().position());
-    const TableJob& job = jobs.emplace_back(TableJob{id, std::move(tables.at(id)), std::move(shape)});
-    if (must_restart(plan_.of(id), job, horizon_)) plan_.restart(id);
+    TableJob& job = jobs.emplace_back(TableJob{id, std::move(tables.at(id)), std::move(shape)});
+    // Without a key, a sink cannot tell a row that it has from one that it lacks.
+    if (is_stale(plan_.of(id), job, horizon_) || (!job.shape.keyed && has_pages_left(job))) plan_.restart(id);
   }
   return jobs;
+}
+
+bool Round::has_pages_left(TableJob& job) {
+  Worker& worker = lanes_.front().worker;
+  for (const auto& [id, part] : plan_.of(job.id).parts) {
+    if (part.done || !job.table.parts.contains(id)) continue;
+    const auto locked = lock(worker, job, id);
+    if (!locked) return false;
+    worker.unlock();
+    if (locked->pages > 0) return true;
+  }
+  return false;
 }
 
 void Round::copy(Schedule& schedule) {
@@ -66,8 +79,12 @@ void Round::copy(Schedule& schedule) {
     bool has_more = false;
     sockets.clear();
     for (Lane& lane : lanes_) {
-      if (!lane.job && has_copied_ && Clock::now() >= deadline) schedule.run_out_of_time();
-      while (!lane.job && schedule.next()) start_range(lane, schedule.next());
+      while (!lane.job) {
+        if ((has_copied_ || has_abandoned_) && Clock::now() >= deadline) schedule.run_out_of_time();
+        const std::shared_ptr<PartJob> job = schedule.next();
+        if (!job) break;
+        start_range(lane, job);
+      }
       if (!lane.job) continue;
       sockets.push_back({lane.worker.connection().socket(), POLLIN, 0});
       has_more |= read(lane);
@@ -88,16 +105,27 @@ void Round::copy(Schedule& schedule) {
   }
 }
 
-void Round::start_range(Lane& lane, const std::shared_ptr<PartJob>& job) {
-  TableJob& table = *job->table;
-  const auto locked = lane.worker.lock(job->id, job->part(), *table.shape.relation, table.table.row_filters());
+std::optional<Worker::Locked> Round::lock(Worker& worker, TableJob& job, RelationId part) {
+  auto locked = worker.lock(job.table, *job.shape.relation, part);
   if (!locked) {
     context_.options.logger->warn("{} is locked or has just been altered, so its copy waits for the next round",
-                                  job->part().sql_name);
-    table.abandoned = true;
-    return;
+                                  job.table.parts.at(part).sql_name);
+    job.abandoned = has_abandoned_ = true;
   }
+  return locked;
+}
+
+void Round::start_range(Lane& lane, const std::shared_ptr<PartJob>& job) {
+  TableJob& table = *job->table;
+  const auto locked = lock(lane.worker, table, job->id);
+  if (!locked) return;
   if (plan_.of(table.id).awaits_reset) reset_table(lane, table);
+  // Ahead of the first row, since a sink may flush rows of a range that is never finished.
+  if (const PartCopy& part = plan_.of(table.id).parts.at(job->id); part.filenode == 0) {
+    plan_.set(table.id, job->id,
+              {.attachment = part.attachment, .filenode = job->part().filenode, .horizon = horizon_});
+  }
+  lane.intake.commit(plan_.take_notes());
   table.begun = true;
   plan_.set_size(job->id, locked->pages);
 
@@ -105,7 +133,7 @@ void Round::start_range(Lane& lane, const std::shared_ptr<PartJob>& job) {
   const std::uint64_t range_bytes = std::min(largest_range, context_.options.max_inflight_lag);
   const auto limit = static_cast<std::uint32_t>(locked->pages * range_bytes / std::max(locked->bytes, range_bytes) + 1);
   const PageRange range = take_front(rereading ? job->to_reread : job->to_copy, limit, locked->pages);
-  lane.worker.copy(job->part(), *table.shape.relation, *locked, range,
+  lane.worker.copy(*table.shape.relation, *locked, range,
                    rereading ? std::optional(plan_.of(table.id).parts.at(job->id).horizon) : std::nullopt);
   lane.new_pages = rereading ? std::nullopt : std::optional(range);
   lane.job = job;
@@ -114,10 +142,9 @@ void Round::start_range(Lane& lane, const std::shared_ptr<PartJob>& job) {
 
 void Round::reset_table(Lane& lane, const TableJob& job) {
   TableCopy copy{.awaits_reset = false, .membership = job.table.membership};
-  for (const auto& [id, part] : job.table.parts) copy.parts.try_emplace(id);
+  for (const auto& [id, part] : job.table.parts) copy.parts[id] = {part.attachment};
   plan_.set(job.id, std::move(copy));
   lane.intake.add(job.shape.relation, Op::reset);
-  lane.intake.commit(plan_.take_notes());
 }
 
 bool Round::read(Lane& lane) {
@@ -137,15 +164,10 @@ bool Round::read(Lane& lane) {
 
 void Round::finish_range(Lane& lane) {
   const std::shared_ptr<PartJob> job = std::move(lane.job);
-  TableCopy copy = plan_.of(job->table->id);
-  PartCopy& part = copy.parts.at(job->id);
-  if (--job->in_flight == 0 && job->is_handed_out()) {
-    part = {.done = true};
-  } else if (lane.new_pages) {
-    if (part.copied.empty()) part = {.filenode = job->part().filenode, .horizon = horizon_};
-    add(part.copied, *lane.new_pages);
-  }
-  plan_.set(job->table->id, std::move(copy));
+  PartCopy part = plan_.of(job->table->id).parts.at(job->id);
+  if (lane.new_pages) add(part.copied, *lane.new_pages);
+  if (--job->in_flight == 0 && job->is_handed_out()) part = {.attachment = part.attachment, .done = true};
+  plan_.set(job->table->id, job->id, std::move(part));
   lane.intake.commit(plan_.take_notes());
   has_copied_ = true;
 }

@@ -37,7 +37,11 @@ class Round {
   };
 
   [[nodiscard]] std::vector<TableJob> choose_tables(const Survey& before);
+  /// Whether any part that is not done has pages. A partition that is made ahead of its time has none.
+  [[nodiscard]] bool has_pages_left(TableJob& job);
   void copy(Schedule& schedule);
+  /// Abandons the table if that fails.
+  [[nodiscard]] std::optional<Worker::Locked> lock(Worker& worker, TableJob& job, RelationId part);
   void start_range(Lane& lane, const std::shared_ptr<PartJob>& job);
   void reset_table(Lane& lane, const TableJob& job);
   /// Reads a fair share. False if the worker has nothing for now.
@@ -49,6 +53,7 @@ class Round {
   std::list<Lane> lanes_;
   std::uint64_t horizon_ = 0;
   bool has_copied_ = false;
+  bool has_abandoned_ = false;
 };
 
 }  // namespace spillway::snapshot

@@ -35,16 +35,14 @@ void Schedule::run_out_of_time() {
   });
 }
 
-bool must_restart(const TableCopy& copy, const TableJob& job, std::uint64_t horizon) {
+bool is_stale(const TableCopy& copy, const TableJob& job, std::uint64_t horizon) {
   constexpr std::uint64_t comparable_xids = std::uint64_t{1} << 30;
-  const auto is_stale = [&](const auto& entry) {
+  return std::any_of(copy.parts.begin(), copy.parts.end(), [&](const auto& entry) {
     const auto& [id, earlier] = entry;
     const auto part = job.table.parts.find(id);
-    return !earlier.copied.empty() && part != job.table.parts.end() &&
+    return earlier.filenode != 0 && part != job.table.parts.end() &&
            (part->second.filenode != earlier.filenode || horizon > earlier.horizon + comparable_xids);
-  };
-  // Without a key, a sink cannot tell a row that it has from one that it lacks.
-  return !copy.awaits_reset && (!job.shape.keyed || std::any_of(copy.parts.begin(), copy.parts.end(), is_stale));
+  });
 }
 
 }  // namespace spillway::snapshot

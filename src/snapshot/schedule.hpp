@@ -52,6 +52,6 @@ class Schedule {
 };
 
 /// Whether what earlier rounds copied of the table is of no use, as of a snapshot with this xmin.
-[[nodiscard]] bool must_restart(const TableCopy& copy, const TableJob& job, std::uint64_t horizon);
+[[nodiscard]] bool is_stale(const TableCopy& copy, const TableJob& job, std::uint64_t horizon);
 
 }  // namespace spillway::snapshot

@@ -21,7 +21,8 @@ constexpr std::string_view members_since_15 = R"(
     FROM pg_publication_namespace n JOIN pg_depend moved_in
       ON (classid, refclassid, refobjid) = ('pg_class'::regclass, 'pg_namespace'::regclass, pnnspid))";
 
-// A route takes a physical table's rows to a publication under some name. The highest ancestor wins.
+// A route takes a physical table's rows to a publication under some name. The highest ancestor wins. `attached`
+// is new each time that a link between the two is made.
 constexpr std::string_view routes = R"(
   WITH RECURSIVE
     publication AS MATERIALIZED (
@@ -31,19 +32,22 @@ constexpr std::string_view routes = R"(
       UNION ALL
       SELECT p.oid, c.oid, '', NULL, NULL FROM publication p, pg_class c WHERE puballtables AND relkind IN ('r', 'p')),
     lineage(leaf, ancestor, level, attached) AS (
-      SELECT oid, oid, 0, '' FROM pg_class WHERE relkind = 'r' AND relpersistence = 'p' AND oid >= 16384
+      SELECT oid, oid, 0, 0::bigint FROM pg_class WHERE relkind = 'r' AND relpersistence = 'p' AND oid >= 16384
       UNION ALL
-      SELECT leaf, inhparent, level + 1, concat(attached, '/', i.xmin)
-      FROM lineage JOIN pg_class c ON c.oid = ancestor AND relispartition JOIN pg_inherits i ON inhrelid = ancestor),
+      SELECT leaf, inhparent, level + 1, attached + i.xmin::text::bigint
+      FROM lineage JOIN pg_class c ON c.oid = ancestor AND relispartition JOIN pg_inherits i ON inhrelid = ancestor
+      WHERE NOT inhdetachpending),
     route AS (
-      SELECT leaf, rel, pub, pubinsert, with_generated, column_list, row_filter,
+      SELECT leaf, rel, pub, pubinsert, pubdelete, with_generated, column_list, row_filter,
         CASE WHEN pubviaroot THEN ancestor ELSE leaf END AS target,
+        CASE WHEN pubviaroot THEN attached END AS attachment,
         concat_ws(' ', pub, pubinsert, pubupdate, pubdelete, pubtruncate, coalesce(with_generated, false), stamp,
-                  CASE WHEN pubviaroot OR puballtables THEN '' ELSE attached END) AS stamp,
+                  CASE WHEN pubviaroot OR puballtables THEN 0 ELSE attached END) AS stamp,
         rank() OVER (PARTITION BY leaf ORDER BY CASE WHEN pubviaroot THEN level ELSE 0 END DESC) AS rank
       FROM lineage JOIN member ON rel = ancestor JOIN publication p ON p.oid = pub)
-  SELECT target, tn.nspname, t.relname, t.relreplident, stamp,
-    leaf, format('%I.%I', ln.nspname, l.relname), l.relfilenode, greatest(l.relpages, 0),
+  SELECT target, tn.nspname, t.relname, t.relreplident, stamp, pubdelete,
+    leaf, format('%I.%I', ln.nspname, l.relname), l.relfilenode, greatest(l.relpages, 0), attachment,
+    leaf <> target AND NOT (has_schema_privilege(ln.oid, 'USAGE') AND has_any_column_privilege(leaf, 'SELECT')),
     pub, pubinsert, with_generated, rel = target, column_list, row_filter
   FROM route JOIN pg_class t ON t.oid = target JOIN pg_namespace tn ON tn.oid = t.relnamespace
     JOIN pg_class l ON l.oid = leaf JOIN pg_namespace ln ON ln.oid = l.relnamespace
@@ -116,8 +120,10 @@ Survey survey(const Query& query, int major_version, const std::vector<std::stri
     table.name = {route.text(), route.text()};
     table.identity = ReplicaIdentity{route.text().front()};
     stamps.emplace(id, route.text());
+    table.publishes_deletes |= route.flag();
     Part& part = table.parts[route.id<RelationId>()];
-    part = {route.text(), route.number<std::uint32_t>(), route.number<std::uint32_t>()};
+    part = {route.text(), route.number<std::uint32_t>(), route.number<std::uint32_t>(), route.number<std::uint64_t>(),
+            route.flag()};
     read_terms(route, table);
   }
   for (const auto& [id, stamp] : stamps) tables[id].membership = model::hash(stamp, tables[id].membership);

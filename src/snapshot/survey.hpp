@@ -23,6 +23,8 @@ struct Part {
   std::string sql_name;
   std::uint32_t filenode = 0;
   std::uint32_t estimated_pages = 0;
+  std::uint64_t attachment = 0;  ///< See `PartCopy`.
+  bool needs_ancestor = false;   ///< It is a partition, and the user has no grant on it.
 };
 
 /// What one publication says of a table.
@@ -38,6 +40,7 @@ struct PublishedTable {
   TableName name;
   ReplicaIdentity identity = ReplicaIdentity::primary_key;
   std::uint64_t membership = 0;  ///< See `TableCopy`.
+  bool publishes_deletes = false;
   std::map<RelationId, Part> parts;
   std::map<std::uint32_t, Terms> terms;  ///< By publication.
 

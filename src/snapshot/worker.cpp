@@ -9,13 +9,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view unlock = "ROLLBACK TO unlocked";
+constexpr std::string_view release_locks = "ROLLBACK TO unlocked";
 
 // Reading the catalogs shows the snapshot's past, and these functions show the present.
 constexpr std::string_view lock_and_compare = R"(
-  SELECT {columns} FROM ONLY {name} WHERE ctid IS NULL AND xmin IS NULL LIMIT 0;
-  SELECT pg_relation_filenode({literal}::regclass) = {filenode} AND {literal}::regclass = {id} AND NOT EXISTS (
-      SELECT FROM pg_attribute WHERE attrelid = {id} AND attnum > 0 AND NOT attisdropped AND attname::text
+  SELECT {columns} {rows} AND ctid IS NULL AND xmin IS NULL LIMIT 0;
+  SELECT pg_relation_filenode({id}) = {filenode} AND {name}::regclass = {named}
+    AND ({named} = {id} OR {named} IN (SELECT relid FROM pg_partition_ancestors({id}))) AND NOT EXISTS (
+      SELECT FROM pg_attribute WHERE attrelid = {named} AND attnum > 0 AND NOT attisdropped AND attname::text
         IS DISTINCT FROM (pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum)).object_names[3]),
     pg_relation_size({id}) / current_setting('block_size')::int, pg_table_size({id}), {row_filter})";
 
@@ -25,7 +26,7 @@ constexpr std::string_view row_filter_of =
 // With any other plan, each range would read the whole table.
 constexpr std::string_view scan_by_ctid =
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off; "
-    "SET LOCAL max_parallel_workers_per_gather = 0";
+    "SET LOCAL enable_tidscan = on; SET LOCAL max_parallel_workers_per_gather = 0";
 
 std::string column_list(const Relation& relation) {
   std::vector<std::string> names;
@@ -52,44 +53,59 @@ void Worker::use_database_encoding() {
   connection_.query("SAVEPOINT unlocked");  // so that unlocking does not undo the setting
 }
 
-std::optional<Worker::Locked> Worker::lock(RelationId id, const Part& part, const Relation& relation,
-                                           const std::vector<std::uint32_t>& row_filters) {
+Worker::Entrance Worker::find_entrance(const Relation& relation, RelationId id, const Part& part) {
+  if (part.needs_ancestor) {
+    // This locks the partition. Its bounds let the planner leave out the others, unless they are by hash.
+    const std::string bounds = to_utf8(
+        connection_.query(fmt::format("SELECT coalesce(pg_get_partition_constraintdef({}), 'true')", model::raw(id)))
+            .begin()
+            .text());
+    if (bounds.find("satisfies_hash_partition(") == std::string::npos) {
+      const std::string name = source::identifier(relation.schema()) + '.' + source::identifier(relation.name());
+      return {relation.id(), name, fmt::format("FROM {} WHERE tableoid = {} AND ({})", name, model::raw(id), bounds)};
+    }
+  }
+  return {id, part.sql_name, fmt::format("FROM ONLY {} WHERE true", part.sql_name)};
+}
+
+std::optional<Worker::Locked> Worker::lock(const PublishedTable& table, const Relation& relation, RelationId part) {
+  const std::vector<std::uint32_t> filters = table.row_filters();
+  const Part& surveyed = table.parts.at(part);
   try {
-    const source::Result result = connection_.query(
-        fmt::format(lock_and_compare, fmt::arg("columns", column_list(relation)), fmt::arg("name", part.sql_name),
-                    fmt::arg("literal", source::literal(part.sql_name)), fmt::arg("filenode", part.filenode),
-                    fmt::arg("id", model::raw(id)),
-                    fmt::arg("row_filter",
-                             row_filters.empty() ? "NULL" : fmt::format(row_filter_of, fmt::join(row_filters, ", ")))));
+    const Entrance entrance = find_entrance(relation, part, surveyed);
+    const source::Result result = connection_.query(fmt::format(
+        lock_and_compare, fmt::arg("columns", column_list(relation)), fmt::arg("rows", entrance.rows),
+        fmt::arg("name", source::literal(entrance.sql_name)), fmt::arg("named", model::raw(entrance.id)),
+        fmt::arg("id", model::raw(part)), fmt::arg("filenode", surveyed.filenode),
+        fmt::arg("row_filter", filters.empty() ? "'true'" : fmt::format(row_filter_of, fmt::join(filters, ", ")))));
     if (source::Result::Fields fields = result.begin(); fields.flag()) {
-      Locked locked{fields.number<std::uint32_t>(), fields.number<std::uint64_t>(), fields.text()};
-      if (source::Transcoder* const transcoder = connection_.transcoder())
-        locked.row_filter = transcoder->to_utf8(locked.row_filter);
-      return locked;
+      return Locked{fields.number<std::uint32_t>(), fields.number<std::uint64_t>(),
+                    fmt::format("{} AND ({})", entrance.rows, to_utf8(fields.text()))};
     }
   } catch (const Error& error) {
     if (error.code() == ErrorCode::permission_denied) {
       throw Error(error.code(),
                   fmt::format("cannot copy {}: {}. The user needs USAGE on its schema, SELECT on it (or on the "
                               "published columns, ctid and xmin), and BYPASSRLS if it has row-level security",
-                              part.sql_name, error.message()),
+                              surveyed.sql_name, error.message()),
                   error.sqlstate());
     }
     if (!is_overtaken(error.sqlstate())) throw;
   }
-  connection_.query(std::string(unlock));
+  unlock();
   return std::nullopt;
 }
 
-void Worker::copy(const Part& part, const Relation& relation, const Locked& locked, PageRange range,
+void Worker::unlock() { connection_.query(std::string(release_locks)); }
+
+void Worker::copy(const Relation& relation, const Locked& locked, PageRange range,
                   std::optional<std::uint64_t> horizon) {
-  std::string condition = fmt::format("ctid >= '({},0)'", range.first);
-  if (range.end != PageRange::open_end) condition += fmt::format(" AND ctid < '({},0)'", range.end);
-  if (horizon) condition += fmt::format(" AND age(xmin) <= age('{}'::xid8::xid)", *horizon);
-  if (!locked.row_filter.empty()) condition += fmt::format(" AND ({})", locked.row_filter);
+  std::string rows = fmt::format("{} AND ctid >= '({},0)'", locked.rows, range.first);
+  if (range.end != PageRange::open_end) rows += fmt::format(" AND ctid < '({},0)'", range.end);
+  if (horizon) rows += fmt::format(" AND age(xmin) <= age('{}'::xid8::xid)", *horizon);
   // Not query(): the server sends nothing until its buffer is full, and the other workers have rows waiting.
-  connection_.send(fmt::format("{}; COPY (SELECT {} FROM ONLY {} WHERE {}) TO STDOUT; {}", scan_by_ctid,
-                               column_list(relation), part.sql_name, condition, unlock));
+  connection_.send(
+      fmt::format("{}; COPY (SELECT {} {}) TO STDOUT; {}", scan_by_ctid, column_list(relation), rows, release_locks));
   has_begun_ = false;
 }
 
@@ -99,10 +115,13 @@ source::Connection::Copy Worker::read(std::string_view& line) {
   if (!has_begun_) return Copy::dry;
   const Copy outcome = connection_.read_copy(line);
   if (outcome == Copy::done && !connection_.await(Clock::now() + 1min)) source::throw_link_lost("a COPY did not end");
-  if (source::Transcoder* const transcoder = connection_.transcoder(); transcoder != nullptr && outcome == Copy::data) {
-    line = transcoded_ = transcoder->to_utf8(line);
-  }
+  if (outcome == Copy::data && connection_.transcoder() != nullptr) line = transcoded_ = to_utf8(line);
   return outcome;
+}
+
+std::string Worker::to_utf8(std::string_view text) {
+  source::Transcoder* const transcoder = connection_.transcoder();
+  return transcoder != nullptr ? transcoder->to_utf8(text) : std::string(text);
 }
 
 }  // namespace spillway::snapshot

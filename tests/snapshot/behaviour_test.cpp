@@ -107,6 +107,22 @@ TEST(SnapshotResume, CarriesOnInsideATableWhateverTheMode) {
   EXPECT_EQ(scene.sink.snapshots_completed, 1);
 }
 
+TEST(SnapshotResume, StartsAgainIfTheTableIsRewrittenInsideItsFirstRange) {
+  SnapshotScene scene;
+  scene.db.exec(fill(1, 500));
+  scene.options.max_inflight_lag = 128 * KiB;
+  scene.options.batch.transactions = 1;
+  scene.sink.before_flush = [&](const Checkpoint&) {
+    if (scene.count("read") > 0) throw Error(ErrorCode::sink_failed, "killed");
+  };
+  EXPECT_TRUE(is_error(scene.refusal(), ErrorCode::sink_failed));
+  ASSERT_LT(scene.count("read"), 500);
+  scene.sink.before_flush = [](const Checkpoint&) {};
+  scene.db.exec("alter table t alter id type bigint using -id");
+  scene.drain();
+  EXPECT_EQ(scene.count("reset"), 2);
+}
+
 TEST(SnapshotResume, TheStreamAndTheSlotAdvanceBetweenRounds) {
   SnapshotScene scene;
   scene.db.exec("create table big(id int primary key, v text)");
@@ -152,18 +168,60 @@ TEST(SnapshotMembership, FollowsTablesThatComeAndGo) {
             (Lines{"reset u", "read u 4", "read u 5"}));
 }
 
-TEST(SnapshotMembership, CopiesOnlyAPartitionThatIsAttached) {
-  SnapshotScene scene;
+/// `root` is published under its own name, and has the row 1 in partition `one`.
+struct PartitionScene : SnapshotScene {
+  explicit PartitionScene(const std::string& key = "primary key") {
+    db.exec("create table root(id int " + key + R"() partition by list (id);
+      create table one partition of root for values in (1); insert into root values (1);
+      create publication chosen for table root with (publish_via_partition_root))");
+    options.publications = {"chosen"};
+  }
+
+  Lines after(const std::string& sql) {
+    db.exec(sql);
+    return drain();
+  }
+};
+
+const Lines first_partition{"reset root", "read root 1"};
+const std::string attach_two = "alter table root attach partition two for values in (2);";
+const std::string detach_two = "alter table root detach partition two;";
+const std::string make_two = "create table two(id int not null); insert into two values (2);";
+
+TEST(SnapshotPartitions, ANewOneIsCopiedAloneAndOneThatWasAwayWithItsTable) {
+  PartitionScene scene;
+  EXPECT_EQ(scene.drain(), first_partition);
+  EXPECT_EQ(scene.after(make_two + attach_two), Lines{"read root 2"});
+  EXPECT_EQ(scene.after(detach_two + "truncate two;" + attach_two), first_partition);
+  EXPECT_EQ(scene.after(detach_two), Lines{});
+  EXPECT_EQ(scene.after(attach_two), first_partition);
+
+  const std::string two = scene.db.value("select 'two'::regclass::oid");
+  EXPECT_TRUE(contains(scene.sink.resume()->body(), ',' + two));
+  EXPECT_EQ(scene.after("drop table two"), Lines{});
+  EXPECT_FALSE(contains(scene.sink.resume()->body(), ',' + two));
+}
+
+TEST(SnapshotPartitions, WithoutAKeyOnlyANewOneWithRowsCallsForTheWholeTable) {
+  PartitionScene scene("");
+  EXPECT_EQ(scene.drain(), first_partition);
+  EXPECT_EQ(scene.after("create table three partition of root for values in (3)"), Lines{});
+  scene.options.snapshot_workers = 1;
+  EXPECT_EQ(scene.after(make_two + attach_two), first_partition + Lines{"read root 2"});
+}
+
+TEST(SnapshotPartitions, AGrantOnTheRootSufficesUnlessTheyAreByHash) {
+  PartitionScene scene;
   scene.db.exec(R"(
-    create table root(id int primary key) partition by list (id);
-    create table one partition of root for values in (1); insert into root values (1);
-    create publication chosen for table root with (publish_via_partition_root))");
-  scene.options.publications = {"chosen"};
-  EXPECT_EQ(scene.drain(), (Lines{"reset root", "read root 1"}));
-  scene.db.exec(
-      "create table two(id int not null); insert into two values (2);"
-      "alter table root attach partition two for values in (2)");
-  EXPECT_EQ(scene.drain(), Lines{"read root 2"});
+    create schema closed; create table closed.rest partition of root default; insert into root values (7);
+    create role root_reader login replication; grant select on root to root_reader)");
+  scene.options.conninfo += " user=root_reader";
+  scene.options.snapshot_workers = 1;
+  EXPECT_EQ(scene.drain(), first_partition + Lines{"read root 7"});
+  scene.db.exec(R"(
+    create table two partition of root for values in (2) partition by hash (id);
+    create table hashed partition of two for values with (modulus 1, remainder 0))");
+  EXPECT_TRUE(is_error(scene.refusal(), ErrorCode::permission_denied, "public.hashed"));
 }
 
 TEST(SnapshotObstacles, ATableThatChangesUnderTheSnapshotIsCopiedAsItIsAfterwards) {
@@ -196,6 +254,28 @@ TEST(SnapshotObstacles, ATableThatChangesUnderTheSnapshotIsCopiedAsItIsAfterward
   }
 }
 
+TEST(SnapshotObstacles, LockedTablesDoNotProlongARound) {
+  SnapshotScene scene;
+  scene.db.exec("create table u(); create table v(); create table w()");
+  scene.options.snapshot_round = 1ms;
+  Sql other = scene.db.connect();
+  // The reader asks for a password for each worker, once the snapshot is taken.
+  bool locked = false;
+  scene.options.password = [&] {
+    if (!locked &&
+        other.holds(
+            "select count(*) > 0 from pg_replication_slots where temporary and database = current_database()")) {
+      other.exec("begin; lock t, u, v, w");
+      locked = true;
+    }
+    return std::string();
+  };
+  Background stream = scene.start();
+  ASSERT_TRUE(scene.log.shows("waits for the open transaction"));
+  EXPECT_TRUE(contains(scene.log.text(), "public.t is locked"));
+  EXPECT_FALSE(contains(scene.log.text(), "public.w is locked"));
+}
+
 TEST(SnapshotObstacles, AnOldTransactionIsNamedAndHoldsUpOnlyTheCopy) {
   SnapshotScene scene;
   scene.db.exec("create table u(id int)");
@@ -212,6 +292,14 @@ TEST(SnapshotObstacles, AnOldTransactionIsNamedAndHoldsUpOnlyTheCopy) {
   EXPECT_TRUE(wait_until([&] { return scene.db.holds("select count(*) = 1 from pg_replication_slots"); }));
   old.exec("commit");
   EXPECT_EQ(scene.drain(), inserted({1}) + (Lines{"reset u", "read u 1"}));
+}
+
+TEST(SnapshotObstacles, AnOutboxLosesNothingWhileItAwaitsItsReset) {
+  SnapshotScene scene;
+  scene.db.exec("alter publication p set (publish = 'insert')");
+  scene.db.create_slot("s");
+  scene.db.exec("insert into t values (1, 'hush'); delete from t");
+  EXPECT_EQ(scene.drain(), inserted({1}) + Lines{"reset t"});
 }
 
 TEST(SnapshotObstacles, MissingRightsNameTheTableAndTimeoutsDoNotApply) {
