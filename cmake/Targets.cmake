@@ -25,6 +25,12 @@ function(spillway_configure_library target)
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   # Otherwise position-independent code may not inline one exported function into another.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  # This is for CI's sake. Ordinary builds go without, so they still notice a missing include.
+  if(SPILLWAY_SANITIZE)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <string> <thread>
+      <unordered_map> <variant> <vector> <fmt/format.h>)
+  endif()
 endfunction()
 
 # spillway_add_component(NAME [SOURCES file...] [USES component...] [PACKAGES name...] [PKG_CONFIG module...]

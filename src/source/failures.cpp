@@ -42,7 +42,7 @@ std::string describe(const PGresult* result, std::string_view sqlstate) {
     return fmt::format("{}{}{}", field(result, PG_DIAG_MESSAGE_PRIMARY), hint.empty() ? "" : ". ", hint);
   }
   std::string text = fmt::format("the server failed in {}", field(result, PG_DIAG_SOURCE_FUNCTION));
-  for (const int code : {PG_DIAG_SCHEMA_NAME, PG_DIAG_TABLE_NAME, PG_DIAG_COLUMN_NAME}) {
+  for (const char code : {PG_DIAG_SCHEMA_NAME, PG_DIAG_TABLE_NAME, PG_DIAG_COLUMN_NAME}) {
     if (const std::string_view name = field(result, code); !name.empty()) text += fmt::format(" \"{}\"", name);
   }
   return text + ". Its message may quote data, so look for it in the server's log";
