@@ -92,12 +92,13 @@ TEST_SINCE(17, Failover, AFailoverSlotCarriesTheStreamToTheNewPrimary) {
   scene.options.connect_patience = 0ms;
   Background run = scene.start();
   ASSERT_TRUE(run.catches_up(scene.db));
+  pair.standby.configure({{"sync_replication_slots", "on"}});
+  pair.standby.reload();
+  // The copy lasts only once the slot itself has moved past where the standby first saw it.
   Sql standby = pair.standby.connect();
   ASSERT_TRUE(wait_until([&] {
     scene.db.exec("select pg_log_standby_snapshot()");
-    static_cast<void>(wal_end(scene.db));
-    pair.standby.catch_up_with(pair.primary);
-    standby.exec("select pg_sync_replication_slots()");
+    EXPECT_TRUE(run.catches_up(scene.db));
     return standby.holds("select synced and not temporary from pg_replication_slots");
   }));
 
@@ -159,6 +160,18 @@ TEST_SINCE(16, Failover, AStandbyThatLagsBehindTheCheckpointIsWaitedFor) {
   standby.exec("select pg_wal_replay_resume()");
   ASSERT_TRUE(run.catches_up(scene.db));
   EXPECT_EQ(scene.sink.news(), inserted({2}));
+}
+
+TEST_SINCE(16, Failover, ASlotThatRecoveryInvalidatesIsRefused) {
+  Pair pair(Scene::Slot::missing);
+  Scene& scene = pair.scene;
+  pair.create_slot_on_standby();
+  scene.options.conninfo = pair.standby_conninfo();
+  Background run = scene.start();
+  ASSERT_TRUE(run.catches_up(scene.db));
+  pair.primary.configure({{"wal_level", "replica"}});
+  pair.primary.restart();
+  EXPECT_TRUE(is_error(run.halt(), ErrorCode::slot_invalidated));
 }
 
 TEST(Failover, ASecondConnectionThatReachesAnotherServerIsNotBelieved) {

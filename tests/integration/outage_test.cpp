@@ -288,6 +288,20 @@ TEST(Stop, InterruptsCreatingASlotAndLeavesNone) {
   EXPECT_TRUE(wait_until([&] { return !inspect_slot(scene.options); }));
 }
 
+TEST(Stop, AcknowledgesEvenWhileTheServerIsSendingALargeTransaction) {
+  Scene scene;
+  scene.options.streaming = false;
+  scene.options.max_inflight_lag = 64 * KiB;
+  Stall stall(scene, 1);
+  scene.db.exec(fill(2, 100'000));
+  ASSERT_TRUE(wait_until([&] { return stall.run->stats().peak_spilled_bytes > 0; }));
+  stall.run->stop();
+  stall.gate.open();
+  stall.run.join();
+  EXPECT_EQ(scene.sink.lines(), filled(1, 1));
+  EXPECT_EQ(scene.acknowledged(), scene.sink.checkpoint()->position());
+}
+
 TEST(Stop, IsNotHeldUpByADeadNetwork) {
   Scene scene(Cluster::shared(), Scene::Slot::missing);
   Proxy proxy(scene.db.cluster().port());

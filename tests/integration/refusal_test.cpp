@@ -183,6 +183,22 @@ TEST(Refusal, ASlotThatIsInvalidatedWhileItStreams) {
   EXPECT_TRUE(is_error(scene.refusal(), slot_invalidated, "start again from a snapshot"));
 }
 
+TEST(Refusal, AGapWithinARunEvenIfTheSinkKeepsNoCheckpoint) {
+  Scene scene;
+  scene.sink.keeps_checkpoint = false;
+  Gate gate;
+  scene.sink.before_write = [&](Transaction&) { gate.pass(); };
+  Background run = scene.start();
+  scene.insert(1);
+  ASSERT_TRUE(gate.is_reached());
+  scene.db.exec("select pg_terminate_backend(active_pid, 60000) from pg_replication_slots");
+  scene.insert(2);
+  scene.db.exec("select pg_replication_slot_advance('s', pg_current_wal_lsn())");
+  ASSERT_TRUE(run.reaches(StreamState::backing_off));
+  gate.open();
+  EXPECT_TRUE(is_error(run.halt(), slot_ahead));
+}
+
 TEST(Refusal, ADamagedCheckpoint) {
   struct FileSink final : Recorder {
     explicit FileSink(const fs::path& path) : file(path) {}
