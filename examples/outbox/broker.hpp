@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <deque>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <mutex>
 #include <string>
@@ -57,13 +58,21 @@ class Broker {
     void work(const std::stop_token& stop) {
       std::error_code error;  // Once one is set nothing more is written, or later lines would overtake the lost ones.
       for (auto batch = take(stop); !batch.empty(); batch = take(stop)) {
-        std::string lines;
+        std::string lines = ends_mid_line() ? "\n" : "";
         for (const Pending& pending : batch) lines.append(pending.line).push_back('\n');
         if (!error) error = append(lines);
         for (Pending& pending : batch) {
           error ? pending.ack.fail(std::system_error(error, path_.string())) : pending.ack.done();
         }
       }
+    }
+
+    /// A crash can leave half a line, which must not spoil the next.
+    [[nodiscard]] bool ends_mid_line() const {
+      std::ifstream file(path_, std::ios::binary);
+      char last = '\n';
+      file.seekg(-1, std::ios::end).get(last);
+      return last != '\n';
     }
 
     [[nodiscard]] std::error_code append(std::string_view lines) const {

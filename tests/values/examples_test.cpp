@@ -29,7 +29,7 @@ class OutboxRelay : public testing::Test {
       if (!file.path().filename().string().starts_with("partition-")) continue;
       const std::string content = read_file(file.path());
       for (const std::string_view line : model::split(content, '\n')) {
-        if (!line.empty()) lines.emplace_back(line);
+        if (line.ends_with('}')) lines.emplace_back(line);
       }
     }
     return lines;
@@ -70,6 +70,7 @@ TEST_F(OutboxRelay, LosesNothingWhenOnePartitionFailsAndOthersConfirm) {
   EXPECT_NE(failed.errors.find("partition-2"), std::string::npos) << failed.errors;
 
   std::filesystem::remove(directory / "partition-2");
+  write_file(directory / "partition-2", R"({"key":"half a li)");
   relay_everything();
 }
 
