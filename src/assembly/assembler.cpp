@@ -112,9 +112,12 @@ Admission Assembler::on(const pgoutput::StreamAbort& abort) {
 }
 
 Admission Assembler::finish(Incoming& incoming, const pgoutput::Commit& commit) {
-  if (incoming.is_duplicate) return Admission::accepted;
-  if (incoming.announced_a_table && commit.commit_lsn >= treatments_.reviewed_until) return Admission::after_review;
   Draft& draft = incoming.draft;
+  if (incoming.is_duplicate) {
+    draft.release();
+    return Admission::accepted;
+  }
+  if (incoming.announced_a_table && commit.commit_lsn >= treatments_.reviewed_until) return Admission::after_review;
   if (!draft.confirm_subtransactions(catalog_)) return Admission::without_streaming;
 
   bool wanted = draft.has_messages();
@@ -127,6 +130,8 @@ Admission Assembler::finish(Incoming& incoming, const pgoutput::Commit& commit) 
   }
   if (wanted && draft.has_changes()) {
     outbox_.put(draft, {draft.xid(), commit.commit_lsn, commit.end_lsn, commit.commit_time}, bindings_);
+  } else {
+    draft.release();
   }
   outbox_.advance(commit.end_lsn);
   last_commit_time_ = commit.commit_time;
@@ -204,7 +209,9 @@ Admission Assembler::on(const pgoutput::RelationMessage& message) {
     layout = relations_.matching(*relation);
     const RelationCache::Entry* const superseded = cache.find(message.id);
     std::size_t bytes = in_stream() ? 2 * sizeof(RelationCache::Entry) + (layout ? 0 : model::footprint(*relation)) : 0;
-    if (!in_stream() && superseded != nullptr) bytes = model::footprint(*superseded->layout->relation);
+    if (!in_stream() && !incoming.is_duplicate && superseded != nullptr) {
+      bytes = model::footprint(*superseded->layout->relation);
+    }
     if (const Room room = bytes > 0 ? incoming.draft.hold_layout(bytes) : Room::made; room != Room::made) {
       return admission(room);
     }

@@ -19,6 +19,7 @@ using model::Descriptor;
 
 /// Far above the checkpoint of a million tables.
 constexpr std::uint64_t largest_file = GiB;
+constexpr int most_links = 40;
 
 [[noreturn]] void failed(std::string_view action, const fs::path& path) {
   throw Error(ErrorCode::checkpoint_io_failed,
@@ -38,6 +39,20 @@ std::optional<std::string> read_file(const fs::path& path) {
   return text;
 }
 
+/// A link is written through, not replaced, even while its target does not exist.
+fs::path behind_links(const fs::path& link) {
+  std::error_code reported_by_the_next_call;
+  fs::path path = fs::absolute(link, reported_by_the_next_call);
+  for (int left = most_links; fs::is_symlink(path, reported_by_the_next_call); --left) {
+    if (left == 0) {
+      errno = ELOOP;
+      failed("write", link);
+    }
+    path = path.parent_path() / fs::read_symlink(path, reported_by_the_next_call);
+  }
+  return path;
+}
+
 }  // namespace
 
 std::optional<Checkpoint> CheckpointFile::load() {
@@ -52,9 +67,7 @@ std::optional<Checkpoint> CheckpointFile::load() {
 }
 
 void CheckpointFile::store(const Checkpoint& checkpoint) {
-  std::error_code reported_by_the_next_call;
-  const fs::path path =
-      fs::weakly_canonical(fs::absolute(path_), reported_by_the_next_call);  // through a link, not over it
+  const fs::path path = behind_links(path_);
   const Descriptor directory(::open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!directory) failed("write", path_);
   ::flock(directory.get(), LOCK_EX);  // makes compare and replace one step, where the file system can
@@ -65,6 +78,7 @@ void CheckpointFile::store(const Checkpoint& checkpoint) {
   std::string text = checkpoint.to_string() + '\n';
   const std::string draft = path.string() + ".new";
   const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
+  if (struct stat old{}; file && ::stat(path.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & ACCESSPERMS);
   if (!file || !file.write_all(text) || ::fdatasync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0 ||
       ::fsync(directory.get()) != 0) {
     failed("write", path_);

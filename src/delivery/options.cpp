@@ -12,7 +12,11 @@ namespace spillway {
 
 Until parse_until(std::string_view text) {
   if (model::to_lower(model::trim(text)) == "now") return Now{};
-  return Lsn::parse(text);
+  try {
+    return Lsn::parse(text);
+  } catch (const Error& error) {
+    throw Error(error.code(), error.message() + ", nor the word now");
+  }
 }
 
 namespace delivery {

@@ -30,7 +30,7 @@ std::uint64_t parse_size(std::string_view text) {
   const std::string size = model::to_lower(model::trim(text));
   double number = 0;
   const auto [rest, error] = std::from_chars(size.data(), size.data() + size.size(), number, std::chars_format::fixed);
-  const auto exponent = exponent_of(std::string(model::trim(rest)));
+  const auto exponent = exponent_of(std::string(model::trim({rest, size.data() + size.size()})));
   const double bytes = std::ldexp(number, 10 * exponent.value_or(0));
   const bool part_of_a_byte = exponent == 0 && size.find('.') != std::string::npos;
   if (error != std::errc{} || !exponent || part_of_a_byte || !(bytes >= 0 && bytes < 0x1p62)) {
