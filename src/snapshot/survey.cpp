@@ -22,8 +22,10 @@ constexpr std::string_view members_since_15 = R"(
       ON (classid, refclassid, refobjid) = ('pg_class'::regclass, 'pg_namespace'::regclass, pnnspid))";
 
 // A route takes a physical table's rows to a publication under some name. The highest ancestor wins. `attached`
-// is new each time that a link between the two is made.
+// is new each time that a link between the two is made. Nested loops over catalogs with old statistics take quadratic
+// time.
 constexpr std::string_view routes = R"(
+  SET LOCAL enable_nestloop = off;
   WITH RECURSIVE
     publication AS MATERIALIZED (
       SELECT p.*, to_jsonb(p)->>'pubgencols' = 's' AS with_generated FROM pg_publication p WHERE pubname IN ({publications})),

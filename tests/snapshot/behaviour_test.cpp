@@ -192,6 +192,7 @@ TEST(SnapshotPartitions, ANewOneIsCopiedAloneAndOneThatWasAwayWithItsTable) {
   PartitionScene scene;
   EXPECT_EQ(scene.drain(), first_partition);
   EXPECT_EQ(scene.after(make_two + attach_two), Lines{"read root 2"});
+  EXPECT_EQ(scene.after("vacuum (full, freeze) pg_inherits, root"), Lines{});
   EXPECT_EQ(scene.after(detach_two + "truncate two;" + attach_two), first_partition);
   EXPECT_EQ(scene.after(detach_two), Lines{});
   EXPECT_EQ(scene.after(attach_two), first_partition);
@@ -200,6 +201,18 @@ TEST(SnapshotPartitions, ANewOneIsCopiedAloneAndOneThatWasAwayWithItsTable) {
   EXPECT_TRUE(contains(scene.sink.resume()->body(), ',' + two));
   EXPECT_EQ(scene.after("drop table two"), Lines{});
   EXPECT_FALSE(contains(scene.sink.resume()->body(), ',' + two));
+}
+
+TEST(SnapshotPartitions, OneThatIsHalfDetachedIsLeftOut) {
+  PartitionScene scene;
+  scene.db.exec(make_two + attach_two);
+  Sql reader = scene.db.connect();
+  reader.exec("begin; select from root");
+  Sql detacher = scene.db.connect();
+  detacher.exec("set lock_timeout = '10ms'");
+  EXPECT_ANY_THROW(detacher.exec("alter table root detach partition two concurrently"));
+  ASSERT_TRUE(scene.db.holds("select bool_or(inhdetachpending) from pg_inherits"));
+  EXPECT_EQ(scene.drain(), first_partition);
 }
 
 TEST(SnapshotPartitions, WithoutAKeyOnlyANewOneWithRowsCallsForTheWholeTable) {

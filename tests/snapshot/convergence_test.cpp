@@ -16,7 +16,7 @@ namespace {
 
 struct Killed {};
 
-/// Keeps `plain` and `toasted` by key and `keyless` as a bag, as docs/snapshots.md asks of a sink.
+/// Keeps `keyless` as a bag and the other tables by key, as docs/snapshots.md asks of a sink.
 class Replica final : public Sink {
  public:
   /// A sink that is not transactional keeps through a kill what it wrote after its checkpoint.
@@ -91,7 +91,7 @@ class Replica final : public Sink {
   std::string checkpoint_;
 };
 
-const std::array<std::string, 3> table_names{"plain", "toasted", "keyless"};
+const std::array<std::string, 4> table_names{"plain", "toasted", "parted", "keyless"};
 
 std::string insert_into(const std::string& table, unsigned count) {
   return fmt::format(
@@ -119,8 +119,12 @@ void converge(unsigned seed) {
     create sequence ids;
     create table plain(id int primary key, n int, body text);
     create table toasted(like plain including all); alter table toasted alter body set storage external;
+    create table parted(like plain including all) partition by hash (id);
+    create table even partition of parted for values with (modulus 2, remainder 0);
+    create table odd partition of parted for values with (modulus 2, remainder 1);
+    alter publication p set (publish_via_partition_root);
     create table keyless(like plain); alter table keyless replica identity full)");
-  for (const std::string& table : table_names) scene.db.exec(insert_into(table, table == "plain" ? 1500 : 300));
+  for (const std::string& table : table_names) scene.db.exec(insert_into(table, table.starts_with('p') ? 1200 : 300));
   scene.options.create_slot = true;
   scene.options.snapshot = SnapshotMode::initial;
   scene.options.snapshot_workers = 1 + seed % 3;
