@@ -60,8 +60,8 @@ TEST(CheckpointText, ReadsFormat1) {
       .membership = 0x1f,
       .parts = {{RelationId{16390}, {.done = true}},
                 {RelationId{16391}, {.filenode = 5, .horizon = 741, .copied = {{0, 8}, {.first = 16}}}}}};
-  EXPECT_TRUE(*tables.copies.at(RelationId{16387}) == half_done);
-  EXPECT_TRUE(tables.copies.at(RelationId{16394})->awaits_reset);
+  EXPECT_TRUE(tables.copies.at(RelationId{16387}) == half_done);
+  EXPECT_TRUE(tables.copies.at(RelationId{16394}).awaits_reset);
 }
 
 TEST(CheckpointText, WritesFormat1) { EXPECT_EQ(Checkpoint::parse(format_1).to_string(), format_1); }

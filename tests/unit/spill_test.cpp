@@ -281,7 +281,7 @@ INSTANTIATE_TEST_SUITE_P(, SpillFile, ::testing::Values(Protection::checksum, Pr
 
 TEST(Window, MostOfMemoryHoldsRowsWhateverTheirSize) {
   constexpr std::size_t memory = MiB;
-  for (const std::size_t size : {300, 9'000, 22'000, 33'000, 66'000}) {
+  for (const std::size_t size : {300U, 9'000U, 22'000U, 33'000U, 66'000U}) {
     MemoryStorage storage;
     Rig rig({.memory = memory}, storage);
     const Bodies rows = bodies(memory * 8 / 10 / size, size);
