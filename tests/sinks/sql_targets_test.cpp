@@ -84,6 +84,28 @@ TEST_F(PostgresSink, WritesIdentityColumnsAndLeavesGeneratedAndExtraOnesAlone) {
   EXPECT_EQ(target->run("select twice, note from a order by id"), (Rows{{"6", "mine"}, {"4", "mine"}}));
 }
 
+TEST_F(PostgresSink, ScansATableWithoutAKeyOncePerBatchAndOneWithAKeyNever) {
+  start(
+      "create table keyed(id int primary key, n int); create table bare(id int, n int); alter table bare replica "
+      "identity full");
+  // The statements are planned while the tables are tiny, and analyzed as such.
+  mirror("insert into keyed values (0, 0); insert into bare values (0, 0)");
+  target->run("analyze");
+  source.exec(R"(update keyed set n = 1; update bare set n = 1; truncate bare;
+                 insert into keyed select g, 0 from generate_series(1, 30000) g; insert into bare table keyed)");
+  mirror(
+      "update keyed set n = 2; delete from keyed where id % 2 = 0; update bare set n = 2; delete from bare where id % "
+      "2 = 0");
+  // A session reports its counts as it ends.
+  const auto count = [&](const std::string& what, const std::string& table) {
+    return std::stol(
+        *target->run("select " + what + " from pg_stat_user_tables where relname = '" + table + "'")[0][0]);
+  };
+  ASSERT_TRUE(wait_until([&] { return count("n_tup_del", "keyed") > 0 && count("n_tup_del", "bare") > 0; }));
+  EXPECT_LT(count("seq_tup_read + idx_tup_fetch", "keyed"), 5 * 30000);
+  EXPECT_LT(count("seq_scan", "bare"), 20);
+}
+
 TEST_F(PostgresSink, WritesToAPartitionedTarget) {
   target->run(R"(create table t(id int, day int, primary key (id, day)) partition by range (day);
                  create table t1 partition of t for values from (0) to (5); create table t2 partition of t default;

@@ -65,6 +65,7 @@ void Batch::clear() {
   release(by_key_);
   indexed_ = 0;
   changes_keys_ = false;
+  only_inserts_ = true;
 }
 
 Batch::RowId Batch::store(const Row& row, std::span<const std::uint16_t> columns) {
@@ -92,6 +93,7 @@ std::string Batch::key_of(const Row& row) const {
 }
 
 Batch::Index::iterator Batch::find(const std::string& key) {
+  only_inserts_ = false;
   for (; indexed_ < entries_.size(); ++indexed_) {
     if (const std::optional<RowId> row = entries_[indexed_].row) by_key_.emplace(key_of(*row), indexed_);
   }

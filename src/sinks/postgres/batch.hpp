@@ -42,6 +42,7 @@ class Batch {
   }
   /// Whether an update changes a column that finds its row.
   [[nodiscard]] bool changes_keys() const noexcept { return changes_keys_; }
+  [[nodiscard]] bool only_inserts() const noexcept { return only_inserts_; }
   /// Roughly the memory that it holds.
   [[nodiscard]] std::size_t bytes() const noexcept {
     return text_.size() + cells_.size() * sizeof(Stored) + entries_.size() * sizeof(Entry);
@@ -63,6 +64,7 @@ class Batch {
   const sql::Mapping& mapping_;
   bool entangled_;
   bool changes_keys_ = false;
+  bool only_inserts_ = true;
   std::string text_;
   std::vector<Stored> cells_;
   std::vector<Entry> entries_;

@@ -21,8 +21,7 @@ std::string_view field(const PGresult* result, int name) {
 /// Lost connection, deadlock, no resources, shutdown or cancellation, lock timeout, a primary turned standby.
 bool is_transient(std::string_view sqlstate) {
   constexpr std::array prefixes{"08", "40", "53", "57", "55P03", "25006"};
-  return sqlstate.empty() ||
-         std::any_of(prefixes.begin(), prefixes.end(), [&](const char* start) { return sqlstate.starts_with(start); });
+  return std::any_of(prefixes.begin(), prefixes.end(), [&](const char* start) { return sqlstate.starts_with(start); });
 }
 
 /// The server's words if they cannot quote a value, and else only the objects that it names.
@@ -188,12 +187,12 @@ void Connection::fail(const PGresult* result, const Outstanding& statement) cons
   const std::string_view sqlstate = field(result, PG_DIAG_SQLSTATE);
   // Two instances can race to create a table, and the loser learns of it from a catalog's unique index.
   const bool lost_race = sqlstate == "23505" && field(result, PG_DIAG_SCHEMA_NAME) == "pg_catalog";
-  if (is_transient(sqlstate) || lost_race) {
-    throw RetryLater(std::chrono::seconds(1), sqlstate.empty()
-                                                  ? "the connection to the target was lost"
-                                                  : fmt::format("the target is unavailable (SQLSTATE {})", sqlstate));
-  }
+  if (sqlstate.empty()) throw RetryLater(std::chrono::seconds(1), "the connection to the target was lost");
   const std::string cause = describe(result, statement.table.has_value());
+  if (is_transient(sqlstate) || lost_race) {
+    throw RetryLater(std::chrono::seconds(1),
+                     fmt::format("the target is unavailable: {} (SQLSTATE {})", cause, sqlstate));
+  }
   if (!statement.table) {
     throw Error(ErrorCode::sink_failed, fmt::format("the target refused a statement: {}", cause), sqlstate);
   }

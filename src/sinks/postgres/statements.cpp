@@ -115,17 +115,6 @@ Statements::Pairing Statements::pair_by_scan(const Statement& statement) const {
     wanted.push_back(fmt::format("old{}::{}", index, column(index).type));
     stored.push_back(quote(column(index).name));
   }
-  std::string narrowing = "true";
-  for (const TableFacts::Index& index : facts_.indexes) {
-    const TableFacts::Column& first = facts_.column(index.columns[0]);
-    const std::optional<std::size_t> position = mapping_.relation->find(first.name);
-    if (!position || !sql::contains(statement.old_columns, static_cast<std::uint16_t>(*position)) || first.array) {
-      continue;
-    }
-    narrowing = fmt::format("({0}::{1} {2} any(array(select old{3}::{1} from wanted)) or {0} is null)",
-                            quote(first.name), first.base_type, index.operators[0], *position);
-    break;
-  }
   // `is true` keeps the IN a hashed test, and a full join is never a loop, whatever the planner takes the sizes for.
   return {fmt::format(
               "(with wanted as (select *, row({0})::text as image from {1}), "
@@ -136,8 +125,30 @@ Statements::Pairing Statements::pair_by_scan(const Statement& statement) const {
               "(select *, row_number() over (partition by image collate \"C\") as nth from stored) f "
               "using (image, nth) order by position) "
               "select * from pairs where position is not null) s",
-              fmt::join(wanted, ", "), parameter_rows(statement), fmt::join(stored, ", "), table_, narrowing),
+              fmt::join(wanted, ", "), parameter_rows(statement), fmt::join(stored, ", "), table_,
+              narrowing(statement.old_columns)),
           "t.ctid = s.place and t.tableoid = s.part"};
+}
+
+/// A test on one column that spares most rows the conversion to text: through an index if there is one.
+std::string Statements::narrowing(const sql::Indexes& columns) const {
+  for (const TableFacts::Index& index : facts_.indexes) {
+    for (const std::uint16_t position : columns) {
+      const TableFacts::Column& first = column(position);
+      if (first.name != index.columns[0] || first.array) continue;
+      return fmt::format("({0}::{1} {2} any(array(select old{3}::{4}::{1} from wanted)) or {0} is null)",
+                         quote(first.name), first.base_type, index.operators[0], position, first.type);
+    }
+  }
+  for (const TypeId type :
+       {TypeId::uuid, TypeId::int8, TypeId::timestamptz, TypeId::timestamp, TypeId::int4, TypeId::text}) {
+    for (const std::uint16_t position : columns) {
+      if (column(position).base_type_id != type) continue;
+      return fmt::format("({0} in (select old{1}::{2} from wanted) or {0} is null)", quote(column(position).name),
+                         position, column(position).type);
+    }
+  }
+  return "true";
 }
 
 std::string Statements::new_value(const Statement& statement, std::size_t position, bool may_stay) const {

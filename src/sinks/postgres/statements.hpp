@@ -49,6 +49,7 @@ class Statements {
   [[nodiscard]] Statement remove_by(const sql::Indexes& columns, const TableFacts::Index* index) const;
   [[nodiscard]] Pairing pair(const Statement& statement, const TableFacts::Index* index) const;
   [[nodiscard]] Pairing pair_by_scan(const Statement& statement) const;
+  [[nodiscard]] std::string narrowing(const sql::Indexes& columns) const;
   [[nodiscard]] std::string new_value(const Statement& statement, std::size_t position, bool may_stay) const;
 
   const sql::Mapping& mapping_;

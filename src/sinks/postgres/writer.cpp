@@ -83,7 +83,9 @@ void Writer::add(Strictness strictness, Add add_to_batch) {
     add_to_batch();
   }
   const std::size_t growth = batch_.bytes() - before;
-  if (facts_.replica_hooks || batch_.bytes() >= max_batch_bytes) return send();
+  // A batch that costs a pass over the table had better be as large as the backlog allows.
+  const bool scans = !mapping_.unique && !batch_.only_inserts();
+  if (facts_.replica_hooks || (batch_.bytes() >= max_batch_bytes && !scans)) return send();
   if (!std::exchange(enlisted_, true)) backlog_.enlist(*this);
   backlog_.grew_by(growth);
 }
