@@ -12,28 +12,32 @@ namespace {
 /// Someone else may have made the topic, with a retention time in place of compaction.
 constexpr std::chrono::minutes body_lifetime{10};
 
+std::string reading(const std::string& topic) { return "read the checkpoint from the topic " + topic; }
+
 /// Reads partition 0 of a topic, outside any consumer group.
 class Reader final : public Client {
  public:
   explicit Reader(const Config& config) : Client(config, RD_KAFKA_CONSUMER, for_reading(config.copy())) {}
 
-  /// The last value of each key that starts with `prefix`.
-  std::map<std::string, std::string> read(const std::string& name, std::string_view prefix) {
+  /// Notes the last value of each key that starts with `prefix`, from offset `first` up to but not including `end`.
+  void read(const std::string& name, std::int64_t first, std::int64_t end, std::string_view prefix,
+            std::map<std::string, std::string>& values) {
     const Handle<rd_kafka_topic_t> source = topic(name);
-    const std::string attempt = "read the checkpoint from the topic " + name;
-    if (rd_kafka_consume_start(source.get(), 0, RD_KAFKA_OFFSET_BEGINNING) != 0) fail(rd_kafka_last_error(), attempt);
+    static_cast<void>(count_partitions(*source));  // A fetch that finds no leader known backs off for half a second.
+    if (rd_kafka_consume_start(source.get(), 0, first) != 0) fail(rd_kafka_last_error(), reading(name));
     const Handle<rd_kafka_topic_t> stopper(source.get(), [](rd_kafka_topic_t* t) { rd_kafka_consume_stop(t, 0); });
 
-    std::map<std::string, std::string> values;
-    while (true) {
+    for (std::int64_t next = first; next < end;) {
       const Handle<rd_kafka_message_t> record(rd_kafka_consume(source.get(), 0, timeout_ms()),
                                               &rd_kafka_message_destroy);
       const rd_kafka_resp_err_t error = record ? record->err : rd_kafka_last_error();
-      if (error == RD_KAFKA_RESP_ERR__PARTITION_EOF) return values;
-      if (!record || error != RD_KAFKA_RESP_ERR_NO_ERROR) fail(error, attempt);
+      if (error == RD_KAFKA_RESP_ERR__PARTITION_EOF) return;
+      if (!record || error != RD_KAFKA_RESP_ERR_NO_ERROR) fail(error, reading(name));
       const std::string_view key(static_cast<const char*>(record->key), record->key_len);
-      if (key.starts_with(prefix))
+      if (key.starts_with(prefix)) {
         values[std::string(key)] = std::string_view(static_cast<const char*>(record->payload), record->len);
+      }
+      next = record->offset + 1;
     }
   }
 
@@ -89,12 +93,23 @@ void CheckpointTopic::create(const std::string& topic) {
 }
 
 std::optional<Checkpoint> CheckpointTopic::load() {
-  auto values = Reader(config_).read(rd_kafka_topic_name(topic_->handle.get()), name_);
-  const std::string& head = values[name_];
+  const std::string topic = rd_kafka_topic_name(topic_->handle.get());
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  const rd_kafka_resp_err_t error =
+      rd_kafka_query_watermark_offsets(producer_.handle(), topic.c_str(), 0, &first, &end, producer_.timeout_ms());
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) producer_.fail(error, reading(topic));
+  if (end != read_up_to_) {
+    values_.clear();
+    if (first < end) Reader(config_).read(topic, first, end, name_, values_);
+    read_up_to_ = end;
+  }
+
+  const std::string& head = values_[name_];
   body_.reset();
   if (head.empty()) return std::nullopt;
   side_ = head[0];
-  return Checkpoint::parse(head.substr(1) + values[body_key(side_)]);
+  return Checkpoint::parse(head.substr(1) + values_[body_key(side_)]);
 }
 
 void CheckpointTopic::store(const Checkpoint& checkpoint) {

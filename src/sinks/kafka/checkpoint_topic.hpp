@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -32,6 +33,8 @@ class CheckpointTopic {
   Producer& producer_;
   std::string name_;
   const Producer::Topic* topic_ = nullptr;
+  std::map<std::string, std::string> values_;  ///< What the topic held before the offset `read_up_to_`.
+  std::int64_t read_up_to_ = 0;
   char side_ = 'a';
   std::optional<std::string> body_;  ///< As this object last wrote it.
   std::chrono::steady_clock::time_point body_written_;
