@@ -1,5 +1,6 @@
 target_sources(spillway PRIVATE
   assembler.cpp
+  block_pool.cpp
   change_reader.cpp
   draft.cpp
   frames.cpp

@@ -1,6 +1,7 @@
 #include "assembly/frames.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace spillway::assembly {
 
@@ -8,12 +9,15 @@ using spill::BlockFile;
 
 std::size_t Frames::growth(std::size_t bytes, std::size_t largest) const noexcept {
   constexpr std::uint64_t smallest = 256;
-  return std::max<std::uint64_t>(bytes, std::min<std::uint64_t>(std::max(size_, smallest), largest)) + block_overhead;
+  // Sizes are kept to a few, so that blocks can be used again.
+  const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 32, 1);
+  const std::size_t doubled = std::min<std::uint64_t>(std::bit_ceil(std::max(size_, smallest)), largest);
+  return std::max((bytes + step - 1) / step * step, doubled) + block_overhead;
 }
 
 void Frames::grow(std::size_t growth) {
   const std::size_t capacity = growth - block_overhead;
-  blocks_.push_back({std::make_unique_for_overwrite<char[]>(capacity), capacity, 0});
+  blocks_.push_back({pool_->take(capacity), capacity, 0});
   memory_.add(growth);
 }
 
@@ -21,7 +25,7 @@ void Frames::trim() {
   if (blocks_.empty() || blocks_.back().room() <= blocks_.back().capacity / 8) return;
   Block& block = blocks_.back();
   const std::size_t freed = block.room();
-  Block exact{std::make_unique_for_overwrite<char[]>(block.used), block.used, block.used};
+  Block exact{pool_->take(block.used), block.used, block.used};
   block.view().copy(exact.bytes.get(), block.used);
   block = std::move(exact);
   memory_.release(freed);

@@ -40,7 +40,8 @@ struct Frame {
 /// but leaves the ceilings to the `Window`.
 class Frames {
  public:
-  explicit Frames(Gauges& gauges) noexcept : memory_(gauges.memory), disk_(gauges.disk), descriptor_(gauges.files) {}
+  explicit Frames(Gauges& gauges) noexcept
+      : pool_(&gauges.blocks), memory_(gauges.memory), disk_(gauges.disk), descriptor_(gauges.files) {}
 
   [[nodiscard]] std::uint64_t resident_bytes() const noexcept { return memory_.amount(); }
   /// Of all frames, wherever they are.
@@ -80,7 +81,7 @@ class Frames {
   friend class FrameReader;
 
   struct Block {
-    std::unique_ptr<char[]> bytes;
+    BlockPool::Bytes bytes;
     std::size_t capacity;
     std::size_t used;
 
@@ -102,6 +103,7 @@ class Frames {
   void write(std::string_view bytes);
   void drop_oldest_block() noexcept;
 
+  BlockPool* pool_;
   // The charges come first, so that they are released last.
   Charge memory_;
   Charge disk_;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "assembly/block_pool.hpp"
+
 namespace spillway::assembly {
 
 /// How much of something is in use. One thread adds to it; any may release or read.
@@ -52,8 +54,10 @@ class Charge {
   std::uint64_t amount_ = 0;
 };
 
-/// All that the window limits. It outlives every connection, as do the batches that a sink is still working on.
+/// All that the window limits, and where its memory comes from. It outlives every connection, as do the batches that a
+/// sink is still working on.
 struct Gauges {
+  BlockPool blocks;
   Gauge memory;
   Gauge disk;
   Gauge files;

@@ -13,6 +13,8 @@ using assembly::Admission;
 using source::Packet;
 
 constexpr std::size_t bytes_between_chores = 64 * KiB;
+/// While behind. Waking the sink more often would only take the processor from a server on the same machine.
+constexpr auto hand_over_interval = 2ms;
 constexpr auto watch_interval = 2s;
 
 assembly::WindowLimits limits_of(const Options& options) noexcept {
@@ -42,7 +44,7 @@ Pump::Stop Pump::stream_to(std::optional<Lsn> barrier, Instant deadline) {
   assembler_.reach(server_position_);
   last_heard_ = Clock::now();
   while (true) {
-    const Drained drained = drain();
+    const Drained drained = drain(barrier);
     const Instant now = Clock::now();
     const bool needs_review = held_.kind != Packet::Kind::none && !assembler_.at_barrier();
     if (needs_review || !run_.shared.requested_snapshots.lock()->empty()) return Stop::review;
@@ -57,15 +59,25 @@ Pump::Stop Pump::stream_to(std::optional<Lsn> barrier, Instant deadline) {
       last_idle_position_ = now;
     }
     dropped_tables_.sweep(assembler_, side_);
-    send(drained == Drained::wholly ? outbox.take_all() : outbox.take_full());
+    const auto pause = drained == Drained::wholly && run_.options.paced_reading
+                           ? pacer_.pause(last_sent_at_ - assembler_.last_commit_time())
+                           : 0us;
+    const bool caught_up = drained == Drained::wholly && pause == 0us;
+    if (caught_up || now >= next_hand_over_) {
+      hand_over();
+      next_hand_over_ = now + hand_over_interval;
+    } else if (drained == Drained::partly) {
+      send(outbox.take_full());
+    }
     uplink_.tend(now);
     side_.close_if_expired(now);
     if (run_.shared.stats_are_read) watch_server(now);
-    if (drained == Drained::wholly) rest(now, deadline);
+    if (caught_up) rest(now, deadline);
+    std::this_thread::sleep_for(pause);
   }
 }
 
-Pump::Drained Pump::drain() {
+Pump::Drained Pump::drain(std::optional<Lsn> barrier) {
   if (held_.kind != Packet::Kind::none && !accept(held_)) return Drained::partly;
   held_ = {};
   std::size_t bytes = 0;
@@ -84,7 +96,11 @@ Pump::Drained Pump::drain() {
       pacer_.on_keepalive();
     } else {
       pacer_.on_message(packet.message.size());
-      if (!accept(packet)) held_ = packet;
+      if (!accept(packet)) {
+        held_ = packet;
+      } else if (barrier && packet.wal_end >= *barrier) {
+        assembler_.reach(*barrier);  // or we would sit through the whole of a later, streamed transaction
+      }
     }
   }
   if (bytes > 0) last_heard_ = Clock::now();
@@ -131,11 +147,6 @@ void Pump::await_room(const std::function<bool()>& try_again) {
 }
 
 void Pump::rest(Instant now, Instant deadline) {
-  const auto pause = pacer_.pause(last_sent_at_ - assembler_.last_commit_time());
-  if (run_.options.paced_reading && pause > 0us) {
-    std::this_thread::sleep_for(pause);
-    return;
-  }
   assembler_.rest();
   const Instant silence_limit = last_heard_ + run_.silence_allowance * replication_.timeout();
   if (now >= silence_limit) {

@@ -36,7 +36,7 @@ class Pump final : public snapshot::Host {
   enum class Drained : bool { partly, wholly };
 
   /// Reads until the socket is empty, a packet is held back, the barrier is reached or it is time for chores.
-  Drained drain();
+  Drained drain(std::optional<Lsn> barrier);
   /// False if the packet is held back.
   bool accept(const source::Packet& packet);
   void await_room(const std::function<bool()>& try_again);
@@ -62,6 +62,7 @@ class Pump final : public snapshot::Host {
   Timestamp last_sent_at_{};
   Instant last_heard_ = Clock::now();
   Instant last_idle_position_{};
+  Instant next_hand_over_{};
   Instant next_watch_{};
 };
 

@@ -25,7 +25,7 @@ constexpr std::uint64_t largest_burst = 2560 * KiB;
 constexpr std::chrono::microseconds unix_pause = 80us;
 
 /// Messages that fill a packet by themselves gain nothing from being sent together.
-constexpr std::uint64_t large_message = 8 * KiB;
+constexpr double large_message = 4 * KiB;
 
 }  // namespace
 
@@ -40,8 +40,7 @@ Pacer::Link Pacer::link_of(int socket) noexcept {
 
 std::chrono::microseconds Pacer::pause(std::chrono::microseconds lag) noexcept {
   const std::uint64_t bytes = std::exchange(burst_bytes_, 0);
-  const std::uint64_t messages = std::exchange(burst_messages_, 0);
-  if (lag < behind || since_keepalive_ < sustained || bytes >= messages * large_message) return {};
+  if (lag < behind || since_keepalive_ < sustained || bytes == 0 || typical_size_ >= large_message) return {};
   if (link_ == Link::unix_socket) return unix_pause;
   pause_ = std::clamp(bytes > largest_burst ? pause_ * 3 / 4 : pause_ * 9 / 8, shortest_tcp_pause, longest_tcp_pause);
   return pause_;

@@ -22,7 +22,7 @@ class Pacer {
   void on_message(std::size_t bytes) noexcept {
     since_keepalive_ += bytes;
     burst_bytes_ += bytes;
-    ++burst_messages_;
+    typical_size_ += (static_cast<double>(bytes) - typical_size_) / 64;
   }
 
   /// A server sends one whenever it runs out of WAL.
@@ -36,7 +36,7 @@ class Pacer {
   std::chrono::microseconds pause_;
   std::uint64_t since_keepalive_ = 0;
   std::uint64_t burst_bytes_ = 0;
-  std::uint64_t burst_messages_ = 0;
+  double typical_size_ = 0;  ///< Of recent messages.
 };
 
 }  // namespace spillway::source

@@ -83,12 +83,13 @@ Packet Replication::next() {
             .reply_requested = in.byte() != 0};
   }
   if (tag != 'w') pgoutput::malformed("the walsender sent a packet of an unknown kind");
-  in.bytes(2 * sizeof(Lsn));
+  const Lsn position = in.lsn();
+  in.lsn();  // the same again
   const Timestamp sent_at = in.timestamp();
   std::string_view message = in.rest();
   if (Transcoder* const transcoder = connection_.transcoder())
     message = transcoded_ = transcoder->message_to_utf8(message);
-  return {.kind = Packet::Kind::message, .message = message, .sent_at = sent_at};
+  return {.kind = Packet::Kind::message, .message = message, .sent_at = sent_at, .wal_end = position};
 }
 
 void Replication::throw_why_it_ended() {

@@ -29,7 +29,8 @@ struct Packet {
   Kind kind = Kind::none;
   std::string_view message{};  ///< Of pgoutput.
   Timestamp sent_at{};
-  Lsn wal_end{};  ///< Of a keepalive. A message's own position is not progress.
+  /// For a message, only a place that decoding has passed: these come in no order, and some are zero.
+  Lsn wal_end{};
   bool reply_requested = false;
 };
 
