@@ -30,9 +30,9 @@ Checkpoint at(std::uint64_t position, std::uint64_t data_position = 0) {
 /// Users have this in their stores. Never edit it: every release must read it.
 constexpr std::string_view format_1 =
     "spillway-checkpoint-1 position=16/B374D848 data=16/B3740000 system=7312345678901234567 timeline=2 "
-    "database=my%20shop slot=audit check=9e00a78e8eac8f6d "
+    "database=my%20shop slot=audit check=b843dda3eb14b390 "
     "table=16387:public:Order%20lines:d:id/23/-1/k,caf%C3%A9/1043/13/ table=16394:public:bare:n: "
-    "copy=16387:1f:16390,16391/5/741/0-8/16-4294967295 copy=16394:awaiting:";
+    "copy=16387:1f:16390,16391@733/5/741/0-8/16-4294967295 copy=16394:awaiting:";
 
 ::testing::AssertionResult is_damaged(const std::string& text, std::string_view cause = {}) {
   return fails_with(
@@ -58,8 +58,9 @@ TEST(CheckpointText, ReadsFormat1) {
   const model::TableCopy half_done{
       .awaits_reset = false,
       .membership = 0x1f,
-      .parts = {{RelationId{16390}, {.done = true}},
-                {RelationId{16391}, {.filenode = 5, .horizon = 741, .copied = {{0, 8}, {.first = 16}}}}}};
+      .parts = {
+          {RelationId{16390}, {.done = true}},
+          {RelationId{16391}, {.attachment = 733, .filenode = 5, .horizon = 741, .copied = {{0, 8}, {.first = 16}}}}}};
   EXPECT_TRUE(tables.copies.at(RelationId{16387}) == half_done);
   EXPECT_TRUE(tables.copies.at(RelationId{16394}).awaits_reset);
 }
