@@ -9,3 +9,8 @@ spillway_add_integration_test(sql_sinks_test mirror_fixture.cpp sql_sinks_test.c
 spillway_add_integration_test(kafka_test kafka_cluster.cpp kafka_test.cpp
   LIBRARIES spillway::kafka PkgConfig::spillway_rdkafka
   PROGRAMS spillway-mirror)
+
+if(SPILLWAY_SANITIZE MATCHES thread)
+  target_sources(kafka_test PRIVATE c11_threads.cpp)
+  target_sources(spillway-mirror PRIVATE c11_threads.cpp)
+endif()
