@@ -7,8 +7,9 @@ function(spillway_configure_target target)
     COMPILE_WARNING_AS_ERROR ${SPILLWAY_WARNINGS_AS_ERRORS}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   if(SPILLWAY_SANITIZE)
+    # The vptr check opens a pipe, and so reports nonsense in a test that runs out of descriptors.
     target_compile_options(${target} PRIVATE
-      -fsanitize=${SPILLWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+      -fsanitize=${SPILLWAY_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(${target} PRIVATE -fsanitize=${SPILLWAY_SANITIZE})
   endif()
   if(SPILLWAY_BUILD_FUZZERS)
