@@ -30,4 +30,8 @@ struct SchemaChange {
   [[nodiscard]] static SchemaChange between(const Relation& before, const Relation& after);
 };
 
+/// True if a `SchemaChange` between the two would be empty. The server describes a table anew more often than it
+/// changes.
+[[nodiscard]] bool same_layout(const Relation& a, const Relation& b) noexcept;
+
 }  // namespace spillway

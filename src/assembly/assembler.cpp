@@ -4,7 +4,6 @@
 #include <spillway/error.hpp>
 #include <spillway/size.hpp>
 
-#include "model/layout.hpp"
 #include "pgoutput/decoder.hpp"
 #include "pgoutput/encoder.hpp"
 #include "pgoutput/wire.hpp"
@@ -208,9 +207,9 @@ Admission Assembler::on(const pgoutput::RelationMessage& message) {
     // One layout of each table is free. A transaction pays for one that it supersedes, and a stream for its own.
     layout = relations_.matching(*relation);
     const RelationCache::Entry* const superseded = cache.find(message.id);
-    std::size_t bytes = in_stream() ? 2 * sizeof(RelationCache::Entry) + (layout ? 0 : model::footprint(*relation)) : 0;
+    std::size_t bytes = in_stream() ? 2 * sizeof(RelationCache::Entry) + (layout ? 0 : footprint(*relation)) : 0;
     if (!in_stream() && !incoming.is_duplicate && superseded != nullptr) {
-      bytes = model::footprint(*superseded->layout->relation);
+      bytes = footprint(*superseded->layout->relation);
     }
     if (const Room room = bytes > 0 ? incoming.draft.hold_layout(bytes) : Room::made; room != Room::made) {
       return admission(room);

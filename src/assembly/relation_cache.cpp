@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "model/builtin_types.hpp"
-#include "model/layout.hpp"
 
 namespace spillway::assembly {
 namespace {
@@ -19,7 +18,7 @@ Layout::Layout(std::shared_ptr<const Relation> announced) noexcept
 
 std::shared_ptr<Layout> RelationCache::matching(const Relation& relation) noexcept {
   const Entry* const entry = find(relation.id());
-  return entry != nullptr && model::same_layout(*entry->layout->relation, relation) ? entry->layout : nullptr;
+  return entry != nullptr && same_layout(*entry->layout->relation, relation) ? entry->layout : nullptr;
 }
 
 void RelationCache::define(const std::shared_ptr<Layout>& layout, std::uint64_t announced_at) {
@@ -38,6 +37,12 @@ void RelationCache::promote(const RelationCache& streamed) {
 void RelationCache::forget(RelationId id) noexcept {
   entries_.erase(id);
   last_ = nullptr;
+}
+
+std::size_t footprint(const Relation& relation) noexcept {
+  std::size_t bytes = 2 * sizeof(Relation);
+  for (const Column& column : relation.columns()) bytes += sizeof(Column) + column.name.size() + 4;
+  return bytes;
 }
 
 std::shared_ptr<const Type> make_type(const pgoutput::TypeMessage& message) {

@@ -57,6 +57,9 @@ class RelationCache {
   RelationId last_id_{};
 };
 
+/// About how much memory a relation takes.
+[[nodiscard]] std::size_t footprint(const Relation& relation) noexcept;
+
 /// The types named by Type messages, by the OID that columns give.
 using AnnouncedTypes = std::unordered_map<TypeId, std::shared_ptr<const Type>>;
 

@@ -5,7 +5,6 @@ target_sources(spillway PRIVATE
   error.cpp
   fields.cpp
   hash.cpp
-  layout.cpp
   lsn.cpp
   owned.cpp
   relation.cpp

@@ -1,6 +1,16 @@
 #include <spillway/schema_change.hpp>
 
+#include <algorithm>
+
 namespace spillway {
+
+bool same_layout(const Relation& a, const Relation& b) noexcept {
+  const auto same_column = [](const Column& x, const Column& y) {
+    return x.name == y.name && x.type_id == y.type_id && x.type_modifier == y.type_modifier && x.key == y.key;
+  };
+  return a.schema() == b.schema() && a.name() == b.name() && a.identity() == b.identity() &&
+         std::equal(a.columns().begin(), a.columns().end(), b.columns().begin(), b.columns().end(), same_column);
+}
 
 SchemaChange SchemaChange::between(const Relation& before, const Relation& after) {
   SchemaChange change{

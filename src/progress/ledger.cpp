@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/layout.hpp"
-
 namespace spillway::progress {
 
 Ledger::Ledger(const Checkpoint& start)
@@ -21,7 +19,7 @@ std::shared_ptr<const Relation> Ledger::observe(const Relation& relation, std::v
   std::shared_ptr<const Relation>& seen = seen_[relation.id()];
   if (seen.get() == &relation) return nullptr;
   std::shared_ptr<const Relation> before = std::exchange(seen, relation.shared_from_this());
-  if (before && model::same_layout(*before, relation)) return nullptr;
+  if (before && same_layout(*before, relation)) return nullptr;
   notes.push_back({relation.id(), seen});
   return before;
 }

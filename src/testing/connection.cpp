@@ -5,8 +5,6 @@
 
 #include <spillway/error.hpp>
 
-#include "model/layout.hpp"
-
 namespace spillway::testing {
 namespace {
 
@@ -60,7 +58,7 @@ std::shared_ptr<const Relation> Connection::describe(const std::shared_ptr<const
                                                      Lsn /*commit_lsn*/) {
   for (const Table& table : tables_) {
     const Relation& scripted = table.relation();
-    if (scripted.id() == relation->id() && model::same_layout(scripted, *relation)) return scripted.shared_from_this();
+    if (scripted.id() == relation->id() && same_layout(scripted, *relation)) return scripted.shared_from_this();
   }
   return relation;
 }

@@ -119,6 +119,18 @@ TEST(Window, HaltsOnOneTransactionThatExceedsBothCeilings) {
   }
 }
 
+TEST(Window, ForgetsTheLayoutsOfDroppedTables) {
+  Scene scene;
+  scene.insert(1);
+  scene.db.exec(R"(do $$ begin for i in 1..250 loop
+    create table passing(id int); insert into passing values (i); drop table passing; commit;
+  end loop; end $$)");
+  EXPECT_EQ(scene.drain().size(), 251U);
+  Background stream = scene.start();
+  EXPECT_TRUE(wait_until([&] { return scene.sink.checkpoint()->body().find("passing") == std::string::npos; }));
+  EXPECT_TRUE(contains(scene.sink.checkpoint()->body(), ":public:t:"));
+}
+
 TEST(Window, RemakesADirectoryThatACleanerRemoved) {
   SmallWindow scene;
   scene.options.spill_dir /= "deep/down";

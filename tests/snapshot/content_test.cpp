@@ -2,7 +2,6 @@
 #include <map>
 
 #include "integration/harness.hpp"
-#include "model/layout.hpp"
 
 namespace spillway::test {
 namespace {
@@ -83,7 +82,7 @@ TEST(SnapshotContent, IsWhatTheStreamSendsOfTheSameRows) {
     EXPECT_FALSE(streamed.rows.empty());
     ASSERT_EQ(copied.rows, streamed.rows);
     for (const auto& [id, layout] : streamed.layouts) {
-      EXPECT_TRUE(model::same_layout(*layout, *copied.layouts.at(id))) << layout->name();
+      EXPECT_TRUE(same_layout(*layout, *copied.layouts.at(id))) << layout->name();
     }
   }
 }

@@ -5,7 +5,6 @@
 #include <spillway/schema_change.hpp>
 #include <spillway/stats.hpp>
 
-#include "model/layout.hpp"
 #include "model/text.hpp"
 #include "source/conninfo.hpp"
 #include "source/pacer.hpp"
@@ -162,7 +161,7 @@ TEST(SchemaChanges, NameEachDifference) {
   };
   for (const auto& [after, expected] : cases) {
     EXPECT_EQ(show(SchemaChange::between(*before, *after)), expected);
-    EXPECT_EQ(model::same_layout(*before, *after), expected.empty()) << expected;
+    EXPECT_EQ(same_layout(*before, *after), expected.empty()) << expected;
   }
 }
 

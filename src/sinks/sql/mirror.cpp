@@ -12,15 +12,6 @@ namespace {
 
 using Purpose = TableRegistry::Purpose;
 
-/// The server describes a table anew far more often than it changes.
-bool same_layout(const Relation& a, const Relation& b) {
-  const auto same_column = [](const Column& x, const Column& y) {
-    return x.name == y.name && x.type_id == y.type_id && x.type_modifier == y.type_modifier && x.key == y.key;
-  };
-  return a.name() == b.name() && a.schema() == b.schema() && a.identity() == b.identity() &&
-         std::equal(a.columns().begin(), a.columns().end(), b.columns().begin(), b.columns().end(), same_column);
-}
-
 bool is_whole(const Row& row) {
   return std::all_of(row.begin(), row.end(), [](const Value& value) { return value.is_known(); });
 }
