@@ -28,8 +28,9 @@ std::string describe(const spillway::Stats& stats) {
 
 void paint(std::string_view line) {
   winsize terminal{};
-  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0)
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0) {
     line = line.substr(0, terminal.ws_col - 1U);
+  }
   std::fputs(fmt::format("{}{}", wipe_line, line).c_str(), stderr);
 }
 

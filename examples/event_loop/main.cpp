@@ -25,8 +25,9 @@ class Invalidator final : public spillway::Sink {
       } else if (change.op() == spillway::Op::schema) {
         std::cout << change.schema_change().before->qualified_name() << " *\n";
       } else if (change.op() == spillway::Op::truncate) {
-        for (const spillway::Relation* table : change.truncate().relations)
+        for (const spillway::Relation* table : change.truncate().relations) {
           std::cout << table->qualified_name() << " *\n";
+        }
       }
     }
   }

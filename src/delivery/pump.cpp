@@ -117,8 +117,9 @@ bool Pump::accept(const Packet& packet) {
 
 void Pump::admit(const std::function<Admission()>& attempt) {
   Admission admission = attempt();
-  if (admission == Admission::after_the_sink)
+  if (admission == Admission::after_the_sink) {
     await_room([&] { return (admission = attempt()) != Admission::after_the_sink; });
+  }
   if (admission == Admission::without_streaming) {
     run_.streaming = false;
     throw Setback(Outlook::passing, ErrorCode::connection_failed,

@@ -64,8 +64,9 @@ void Backfill::review() {
   }
   context_.host.hand_over();
   const Instant now = Clock::now();
-  if (watches_publications_)
+  if (watches_publications_) {
     next_review_ = now + std::max<Clock::duration>(review_interval, review_cost_divisor * (now - started));
+  }
   if (requests.empty()) return;
   context_.host.settle();  // until they are in a checkpoint, a lost connection would lose the requests
   context_.host.drop_requests(requests.size());

@@ -76,8 +76,9 @@ void Connection::write_copy(std::string_view message) {
 
 bool Connection::has_input() const noexcept {
   // What OpenSSL has read ahead is invisible to poll(). It has none left only once it has asked for more.
-  if (const SSL* const tls = tls_of(get()); tls != nullptr && SSL_has_pending(tls) != 0 && !SSL_want_read(tls))
+  if (const SSL* const tls = tls_of(get()); tls != nullptr && SSL_has_pending(tls) != 0 && !SSL_want_read(tls)) {
     return true;
+  }
   pollfd watched{socket(), POLLIN, 0};
   return ::poll(&watched, 1, 0) > 0;
 }

@@ -140,8 +140,9 @@ ConnectionHandle Connector::dial(Parameters parameters) {
                           fmt::format("connecting to {}, port {}, timed out. Check conninfo and the network",
                                       PQhost(connection.get()), PQport(connection.get())));
     // libpq's asynchronous calls do not move on from a host that hangs or hangs up.
-    if (failure.outlook() == Outlook::refused || !skip_past_current_host(connection.get(), parameters))
+    if (failure.outlook() == Outlook::refused || !skip_past_current_host(connection.get(), parameters)) {
       throw Setback(failure);
+    }
   }
 }
 

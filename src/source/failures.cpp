@@ -89,8 +89,9 @@ void throw_failure(const PGconn* connection, const PGresult* result) {
   if (sqlstate == "55006") throw Setback(Outlook::passing, ErrorCode::slot_in_use, message, sqlstate);
   if (is_passing(sqlstate)) throw Setback(Outlook::passing, ErrorCode::connection_failed, message, sqlstate);
   if (sqlstate == "42501") throw Error(ErrorCode::permission_denied, message, sqlstate);
-  if (starts_with_any(sqlstate, {"0A", "22", "42", "54", "53400"}))
+  if (starts_with_any(sqlstate, {"0A", "22", "42", "54", "53400"})) {
     throw Error(ErrorCode::server_error, message, sqlstate);
+  }
   // The codes are too coarse to tell more. The checks of the next connection will, if it is about the slot.
   throw Setback(Outlook::doubtful, ErrorCode::server_error, message, sqlstate);
 }

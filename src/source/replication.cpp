@@ -87,8 +87,9 @@ Packet Replication::next() {
   in.lsn();  // the same again
   const Timestamp sent_at = in.timestamp();
   std::string_view message = in.rest();
-  if (Transcoder* const transcoder = connection_.transcoder())
+  if (Transcoder* const transcoder = connection_.transcoder()) {
     message = transcoded_ = transcoder->message_to_utf8(message);
+  }
   return {.kind = Packet::Kind::message, .message = message, .sent_at = sent_at, .wal_end = position};
 }
 

@@ -124,8 +124,9 @@ std::optional<std::vector<Xid>> aborted_among(SideConnection& side, std::span<co
   std::vector<Xid> aborted;
   for (std::size_t first = 0; first < subxids.size(); first += batch_size) {
     std::vector<std::uint32_t> batch;
-    for (const Xid xid : subxids.subspan(first, std::min(batch_size, subxids.size() - first)))
+    for (const Xid xid : subxids.subspan(first, std::min(batch_size, subxids.size() - first))) {
       batch.push_back(model::raw(xid));
+    }
     for (Result::Fields row : side.query(fmt::format(sql, fmt::join(batch, ",")))) {
       aborted.push_back(row.id<Xid>());
       if (row.text().empty()) return std::nullopt;

@@ -103,8 +103,9 @@ NewSlot make_slot(Connection& replication, SideConnection& side, const std::stri
       if (while_waiting && !obstacle.pids.empty()) while_waiting(obstacle.wal_end);
     }
   } catch (const Error& error) {
-    if (error.sqlstate() == "42710")
+    if (error.sqlstate() == "42710") {
       throw Setback(Outlook::passing, ErrorCode::slot_exists, error.message(), error.sqlstate());
+    }
     throw;
   } catch (...) {
     side.cancel(replication);  // we are told to stop, and the server would go on to make a slot that nobody expects

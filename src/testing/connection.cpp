@@ -43,8 +43,9 @@ void Connection::receive_snapshot(const Record& record) {
   if (record.header.end_lsn <= outbox.position()) return;
   assembly::Draft draft(window_);
   require(draft.open(0, Xid::none) == Room::made && draft.append({.op = Op::reset}) == Room::made);
-  for (const std::string& line : record.messages)
+  for (const std::string& line : record.messages) {
     require(draft.append({.op = Op::read, .payload = line}) == Room::made);
+  }
   std::array bindings{assembly::Binding{record.tables.front().relation().shared_from_this()}};
   outbox.put(draft, record.header, bindings);
   outbox.post_position().completes_snapshot = true;

@@ -34,8 +34,9 @@ std::vector<Cell> new_cells(Op op, const Relation& table, const Values& row) {
   std::vector<Cell> cells;
   for (const Datum& datum : row) {
     cells.push_back(datum.cell());
-    if (op != Op::update && cells.back().state == ValueState::unchanged)
+    if (op != Op::update && cells.back().state == ValueState::unchanged) {
       refuse(table, "only an update leaves a value unchanged");
+    }
   }
   return cells;
 }

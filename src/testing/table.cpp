@@ -42,8 +42,9 @@ ColumnType::ColumnType(TypeId builtin) : type_(model::builtin_type(builtin)) {
 
 ColumnType ColumnType::array_of(const ColumnType& element) {
   std::string name = '_' + element.type_->name;
-  if (auto builtin = model::builtin_type(name); builtin && builtin->element == element.type_)
+  if (auto builtin = model::builtin_type(name); builtin && builtin->element == element.type_) {
     return ColumnType(builtin);
+  }
   const auto array = user_type(std::move(name), Type::Kind::array);
   array->element = element.type_;
   return ColumnType(array);

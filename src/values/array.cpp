@@ -105,8 +105,9 @@ void detail::for_each_item(const Value& array, Slices slices, const std::functio
     if (token == Token::malformed) fail_malformed(array);
     if (token == Token::element) visit(array.part(reader.element(), element));
     if (token != Token::open) continue;
-    if (slices == Slices::refused)
+    if (slices == Slices::refused) {
       array.fail("it has more dimensions; nest std::vector, or convert to spillway::Array");
+    }
     visit(array.part({take_slice(array, reader), ValueState::present}, array.type()));
   }
 }

@@ -53,8 +53,9 @@ void Proxy::serve(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::vector<pollfd> watched{{listener_.get(), POLLIN, 0}};
     for (const Link& link : links_) {
-      if (is_live(link))
+      if (is_live(link)) {
         watched.insert(watched.end(), {{link.client.get(), POLLIN, 0}, {link.server.get(), POLLIN, 0}});
+      }
     }
     poll(watched.data(), watched.size(), 10);
     if (watched.front().revents != 0) accept();

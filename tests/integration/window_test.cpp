@@ -27,8 +27,9 @@ struct SmallWindow : Scene {
     std::vector<fs::path> files;
     for (const auto& descriptor : fs::directory_iterator("/proc/self/fd")) {
       std::error_code closed_meanwhile;
-      if (fs::read_symlink(descriptor, closed_meanwhile).parent_path() == spill_dir / "s.spill")
+      if (fs::read_symlink(descriptor, closed_meanwhile).parent_path() == spill_dir / "s.spill") {
         files.push_back(descriptor);
+      }
     }
     return files;
   }

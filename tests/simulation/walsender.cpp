@@ -106,8 +106,9 @@ void Walsender::announce(const Table& table, Xid stream, Xid subxid) {
 
   constexpr std::array<std::string_view, 5> names{"id", "body", "a", "b", "c"};
   RelationMessage relation{.xid = subxid, .id = table.id(), .schema = "public", .name = names[2 + table.index]};
-  for (std::size_t i = 0; i < table.column_count(); ++i)
+  for (std::size_t i = 0; i < table.column_count(); ++i) {
     relation.attributes.push_back({i == 0, names[i], TypeId::text});
+  }
   if (table.has_user_type()) {
     relation.attributes.back().type = Table::user_type;
     send(TypeMessage{subxid, Table::user_type, "public", "mood"});

@@ -135,8 +135,9 @@ void converge(unsigned seed) {
   Replica replica(transactional, seed);
   {
     const std::jthread writer([&, db = scene.db.connect()](const std::stop_token& stop) mutable {
-      for (std::mt19937 random(seed); !stop.stop_requested(); std::this_thread::sleep_for(1ms))
+      for (std::mt19937 random(seed); !stop.stop_requested(); std::this_thread::sleep_for(1ms)) {
         write_at_random(db, random);
+      }
     });
     for (replica.kills_left = 6; replica.kills_left >= 0; --replica.kills_left) {
       try {

@@ -19,8 +19,9 @@ class OutboxRelay : public testing::Test {
 
   /// One transaction for each event, so that each partition holds some back.
   void send(int first, int last) {
-    for (int n = first; n <= last; ++n)
+    for (int n = first; n <= last; ++n) {
       db.exec("insert into outbox values ($1::int % 23, to_jsonb($1::int))", {std::to_string(n)});
+    }
   }
 
   std::vector<std::string> relayed() const {

@@ -59,8 +59,9 @@ Client::Client(const Config& config, rd_kafka_type_t type, Handle<rd_kafka_conf_
   rd_kafka_conf_set_opaque(conf.get(), this);
   // It repeats itself at every attempt to connect, and all that matters reaches `fail`.
   rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t* kafka, int, const char*, const char* line) {
-    if (const void* client = rd_kafka_opaque(kafka))
+    if (const void* client = rd_kafka_opaque(kafka)) {
       static_cast<const Client*>(client)->config_.logger().debug("kafka: {}", line);
+    }
   });
   rd_kafka_conf_set_error_cb(conf.get(), [](rd_kafka_t*, int error, const char* reason, void* opaque) {
     if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;

@@ -63,8 +63,9 @@ void Writer::insert(const Row& row, Strictness strictness) {
   const bool displaces = strictness == Strictness::lenient;
   if (displaces && !mapping_.match.empty()) remove(row, strictness);
   std::optional<Statement>& statement = displaces ? replace_ : insert_;
-  if (!statement)
+  if (!statement) {
     statement.emplace(connection_, insert_sql(displaces ? "replace" : "insert or abort"), mapping_.target);
+  }
   bind(*statement, 1, row, mapping_.written);
   statement->run();
 }
@@ -88,8 +89,9 @@ void Writer::update(const Row& old, const Row& row, Strictness strictness) {
                       mapping_.target);
   }
   bind(*statement, first_value, row, columns);
-  for (int flag = first_flag; const std::uint16_t column : columns)
+  for (int flag = first_flag; const std::uint16_t column : columns) {
     statement->bind_flag(flag++, !row[column].is_known());
+  }
   run_on(*statement, old, strictness);
 }
 

@@ -87,8 +87,9 @@ void client(benchmark::State& state) {
   const Backlog& backlog = Backlog::of(state.range());
   Consumer sink;
   while (state.KeepRunning()) {
-    if (deliver(backlog, sink) != static_cast<std::uint64_t>(backlog.rows()))
+    if (deliver(backlog, sink) != static_cast<std::uint64_t>(backlog.rows())) {
       throw std::runtime_error("rows were lost");
+    }
   }
   report_time_per_row(state, backlog.rows());
 }
