@@ -8,7 +8,7 @@ target_link_libraries(spillway_cli PUBLIC spillway::spillway CLI11::CLI11 PRIVAT
 
 add_executable(spillway-tail tail/main.cpp tail/json_lines.cpp)
 spillway_configure_target(spillway-tail)
-target_link_libraries(spillway-tail PRIVATE spillway_cli)
+target_link_libraries(spillway-tail PRIVATE spillway_cli Threads::Threads)
 
 # One file each, to read and to copy.
 foreach(example IN ITEMS first_program ledger cache)

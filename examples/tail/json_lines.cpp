@@ -13,7 +13,7 @@
 
 namespace {
 
-constexpr std::size_t buffer_size = 256 * spillway::KiB;
+constexpr std::size_t buffer_size = 512 * spillway::KiB;
 
 [[noreturn]] void output_failed() {
   if (errno == EPIPE) throw OutputClosed();
@@ -43,21 +43,36 @@ void JsonLines::write(spillway::Transaction& transaction) {
 }
 
 void JsonLines::flush(const spillway::Checkpoint& checkpoint) {
-  if (!lines_.empty()) print();
+  await_printer();
+  if (!lines_.empty()) print(lines_);
   if (!checkpoint_file_) return;
   // No power cut may leave the checkpoint ahead of the lines. Pipes and terminals have nothing to sync.
   if (::fdatasync(STDOUT_FILENO) != 0 && errno != EINVAL) output_failed();
   checkpoint_file_->store(checkpoint);
 }
 
-void JsonLines::end_line() {
-  lines_ += '\n';
-  if (lines_.size() >= buffer_size) print();
+void JsonLines::discard() noexcept {
+  lines_.clear();
+  printer_ = {};  // waits for it
 }
 
-void JsonLines::print() {
-  if (on_terminal_) lines_.insert(0, cli::wipe_line);
-  if (std::fwrite(lines_.data(), 1, lines_.size(), stdout) != lines_.size()) output_failed();
-  lines_.clear();
-  if (lines_.capacity() > 4 * buffer_size) lines_.shrink_to_fit();  // after a huge value
+// Writing to a file takes as long as encoding, so a full buffer is written while the next one fills.
+void JsonLines::end_line() {
+  lines_ += '\n';
+  if (lines_.size() < buffer_size) return;
+  await_printer();
+  printing_.clear();  // in case its printing failed
+  printing_.swap(lines_);
+  printer_ = std::async(std::launch::async, [this] { print(printing_); });
+}
+
+void JsonLines::await_printer() {
+  if (printer_.valid()) printer_.get();
+}
+
+void JsonLines::print(std::string& lines) const {
+  if (on_terminal_) lines.insert(0, cli::wipe_line);
+  if (std::fwrite(lines.data(), 1, lines.size(), stdout) != lines.size()) output_failed();
+  lines.clear();
+  if (lines.capacity() > 4 * buffer_size) lines.shrink_to_fit();  // after a huge value
 }

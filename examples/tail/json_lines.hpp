@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <string>
 
@@ -24,15 +25,19 @@ class JsonLines final : public spillway::Sink {
   std::optional<spillway::Checkpoint> resume() override;
   void write(spillway::Transaction& transaction) override;
   void flush(const spillway::Checkpoint& checkpoint) override;
-  void discard() noexcept override { lines_.clear(); }
+  void discard() noexcept override;
 
  private:
   void end_line();
-  void print();
+  void await_printer();
+  /// Empties `lines`.
+  void print(std::string& lines) const;
 
   spillway::JsonEncoder encoder_;
   bool schema_changes_;
   std::optional<spillway::CheckpointFile> checkpoint_file_;
   bool on_terminal_;
   std::string lines_;
+  std::string printing_;
+  std::future<void> printer_;
 };
