@@ -19,7 +19,7 @@ constexpr std::uint64_t sustained = 32 * KiB;
 constexpr std::chrono::microseconds longest_tcp_pause = 20ms;
 constexpr std::chrono::microseconds shortest_tcp_pause = 2ms;
 /// Any more, and the server's send buffer may fill too, which stops it.
-constexpr std::uint64_t largest_burst = 2560 * KiB;
+constexpr std::uint64_t largest_burst = 1400 * KiB;
 
 /// A Unix socket holds only a few hundred messages.
 constexpr std::chrono::microseconds unix_pause = 80us;

@@ -22,6 +22,14 @@ std::chrono::milliseconds pin_timeout(Connection& connection) {
                                        .number<int>());
 }
 
+/// A walsender decodes a large transaction sooner in pieces that fit the processor's cache, and a piece that is
+/// streamed costs it no disk. A value that the operator has chosen stays.
+void stream_in_small_pieces(Connection& connection) {
+  connection.query(
+      "SELECT set_config(name, '8MB', false) FROM pg_settings WHERE name = 'logical_decoding_work_mem' AND source = "
+      "'default'");
+}
+
 std::string start_command(const ReplicationRequest& request) {
   std::vector<std::string> publications;
   for (const std::string& name : request.publications) publications.push_back(identifier(name));
@@ -58,6 +66,7 @@ void note_skipped_publication(void* skipped, const PGresult* notice) {
 Replication::Replication(Connection connection, const ReplicationRequest& request)
     : connection_(std::move(connection)), timeout_(pin_timeout(connection_)) {
   PQsetNoticeReceiver(connection_.get(), note_skipped_publication, &skipped_publication_);
+  if (request.streaming) stream_in_small_pieces(connection_);
   try {
     connection_.query(start_command(request));
   } catch (const Error& error) {
