@@ -63,7 +63,6 @@ Reader::Next Reader::attempt() {
   std::optional<Session> session(run_);
   try {
     session->stream();
-    session->settle();
     session->close();
     return std::nullopt;
   } catch (const Interrupted&) {

@@ -18,7 +18,7 @@ class Session {
   /// Tells the run what has come of it.
   ~Session();
 
-  /// Returns once `Options::until` is reached. Throws `Interrupted`, a `Setback` or an `Error`.
+  /// Returns once `Options::until` is reached and flushed. Throws `Interrupted`, a `Setback` or an `Error`.
   void stream();
 
   /// Lets the sink finish and flush all that has committed so far.

@@ -15,7 +15,7 @@ class Backfill {
  public:
   Backfill(Context context, const model::Tables& checkpointed);
 
-  /// Returns once no table needs copying and the stream has reached `until`, if there is one.
+  /// Returns once no table needs copying and the stream has reached `until`, if there is one, with all flushed.
   void run(std::optional<Lsn> until);
 
  private:

@@ -30,11 +30,6 @@ bool is_passing(std::string_view sqlstate) {
          (sqlstate.starts_with("08") && sqlstate != "08P01");
 }
 
-std::string_view field(const PGresult* result, int code) {
-  const char* const text = PQresultErrorField(result, code);
-  return text == nullptr ? "" : text;
-}
-
 std::string describe(const PGresult* result, std::string_view sqlstate) {
   // These classes speak of connections, objects, rights and resources, never of rows.
   if (starts_with_any(sqlstate, {"08", "0A", "25", "28", "3D", "40", "42", "53", "55", "57", "58"})) {
@@ -72,6 +67,11 @@ std::string_view last_sqlstate(std::string_view message) {
 }
 
 }  // namespace
+
+std::string_view field(const PGresult* result, int code) {
+  const char* const text = PQresultErrorField(result, code);
+  return text == nullptr ? "" : text;
+}
 
 void throw_link_lost(std::string_view cause) {
   throw Setback(Outlook::passing, ErrorCode::connection_failed, fmt::format("the connection was lost: {}", cause));

@@ -11,6 +11,9 @@
 
 namespace spillway::source {
 
+/// One `PG_DIAG_*` field of an error or notice; empty if it has none.
+[[nodiscard]] std::string_view field(const PGresult* result, int code);
+
 /// For a result that is an error, or null. Server messages that may quote data are reduced to code and names.
 [[noreturn]] void throw_failure(const PGconn* connection, const PGresult* result);
 

@@ -43,12 +43,8 @@ std::string start_command(const ReplicationRequest& request) {
 
 /// Where earlier versions fail, PostgreSQL 18 warns of a missing publication and goes on without its rows.
 void note_skipped_publication(void* skipped, const PGresult* notice) {
-  const auto field = [&](int code) {
-    const char* const text = PQresultErrorField(notice, code);
-    return std::string_view(text == nullptr ? "" : text);
-  };
-  if (field(PG_DIAG_SQLSTATE) == "55000" && field(PG_DIAG_SOURCE_FILE) == "pgoutput.c") {
-    static_cast<std::optional<std::string>*>(skipped)->emplace(field(PG_DIAG_MESSAGE_PRIMARY));
+  if (field(notice, PG_DIAG_SQLSTATE) == "55000" && field(notice, PG_DIAG_SOURCE_FILE) == "pgoutput.c") {
+    static_cast<std::optional<std::string>*>(skipped)->emplace(field(notice, PG_DIAG_MESSAGE_PRIMARY));
   }
 }
 
