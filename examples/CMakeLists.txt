@@ -4,6 +4,7 @@ find_package(CLI11 REQUIRED)
 add_library(spillway_cli STATIC common/flags.cpp common/progress_line.cpp common/run.cpp)
 spillway_configure_target(spillway_cli)
 target_include_directories(spillway_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(spillway_cli PRIVATE SPILLWAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(spillway_cli PUBLIC spillway::spillway CLI11::CLI11 PRIVATE fmt::fmt spdlog::spdlog)
 
 add_executable(spillway-tail tail/main.cpp tail/json_lines.cpp)

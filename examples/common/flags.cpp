@@ -1,5 +1,6 @@
 #include "common/flags.hpp"
 
+#include <cstdlib>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,8 +27,8 @@ CLI::Option* add_parsed(CLI::App& app, const std::string& name, Target& target, 
 
 /// The first choice is the default.
 template <typename Target>
-void add_choice(CLI::App& app, const std::string& name, Target& target,
-                const std::vector<std::pair<std::string, Target>>& choices, const std::string& help) {
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
+                        const std::vector<std::pair<std::string, Target>>& choices, const std::string& help) {
   std::string words;
   for (const auto& choice : choices) words += (words.empty() ? "" : "|") + choice.first;
   const auto parse = [choices, words](const std::string& text) {
@@ -36,26 +37,57 @@ void add_choice(CLI::App& app, const std::string& name, Target& target,
     }
     throw spillway::Error(spillway::ErrorCode::invalid_option, '"' + text + "\" is not one of " + words);
   };
-  add_parsed(app, name, target, parse, help + " (default: " + choices.front().first + ")")->type_name(words);
+  return add_parsed(app, name, target, parse, help + " (default: " + choices.front().first + ")")->type_name(words);
 }
 
-/// CLI11 would repeat all the arguments that it does not expect, and one of them may hold a password.
+/// Takes the words that PostgreSQL takes for a boolean.
+void add_switch(CLI::App& app, const std::string& name, bool& target, const std::string& help) {
+  add_choice(app, name, target,
+             {{"on", true},
+              {"off", false},
+              {"true", true},
+              {"false", false},
+              {"yes", true},
+              {"no", false},
+              {"1", true},
+              {"0", false}},
+             help)
+      ->type_name("on|off");
+}
+
+/// Says what is wrong with an argument without repeating a value, which may hold a password.
+std::string describe_stray(const CLI::App& app, const std::string& argument) {
+  if (!argument.starts_with('-')) {
+    return "An argument belongs to no flag. A flag takes one value or none: repeat it for several, and put a value "
+           "with spaces in quotes, as in --dsn 'host=db dbname=shop' or --max-spill-bytes '8 GB'";
+  }
+  const std::string flag = argument.substr(0, argument.starts_with("--") ? argument.find_first_of("= ") : 2);
+  // The library's messages spell options as its members, such as `create_slot`.
+  const std::string meant = CLI::detail::find_and_replace(CLI::detail::to_lower(flag), "_", "-");
+  return "There is no flag " + flag + (app.get_option_no_throw(meant) != nullptr ? ". Write " + meant : "");
+}
+
+/// A stray argument comes first, since a misspelt flag is why a required one is missing.
 std::string describe_mistake(const CLI::App* app, const CLI::Error& error) {
-  if (dynamic_cast<const CLI::ExtrasError*>(&error) == nullptr) return CLI::FailureMessage::simple(app, error);
-  const std::string first = app->remaining().front();
-  const std::string flag = first.substr(0, first.starts_with("--") ? first.find_first_of("= ") : 2);
-  const CLI::ExtrasError reduced(flag.starts_with('-')
-                                     ? "There is no flag " + flag
-                                     : "An argument has no flag. A connection string goes after --dsn, in quotes",
-                                 CLI::ExitCodes::ExtrasError);
-  return CLI::FailureMessage::simple(app, reduced);
+  const std::vector<std::string> strays = app->remaining();
+  if (strays.empty()) return CLI::FailureMessage::simple(app, error);
+  return CLI::FailureMessage::simple(app, CLI::ValidationError(describe_stray(*app, strays.front())));
 }
 
 }  // namespace
 
+std::string path_from(const std::string& text) {
+  if (text.empty()) throw CLI::ValidationError("the path is empty");
+  if (text != "~" && !text.starts_with("~/")) return text;
+  const char* const home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): we never change the environment
+  if (home == nullptr || *home == '\0') throw CLI::ValidationError("~ stands for HOME, which is not set");
+  return home + text.substr(1);
+}
+
 void add_stream_flags(CLI::App& app, spillway::Options& options) {
   using spillway::format_size;
   app.failure_message(describe_mistake);
+  app.set_version_flag("-V,--version", app.get_name() + " " SPILLWAY_VERSION, "Print the version and exit");
   app.get_formatter()->column_width(34);
   app.add_option("-d,--dsn", options.conninfo, "libpq connection string or URI (default: the PG* variables)");
   app.add_option("-s,--slot", options.slot, "Replication slot")->required();
@@ -80,12 +112,11 @@ void add_stream_flags(CLI::App& app, spillway::Options& options) {
              "Disk for spill files; 0 turns spill off (default: " + format_size(options.max_spill_bytes) + ")")
       ->type_name("SIZE");
   app.add_option("--spill-dir", options.spill_dir, "Where to spill (default: in the temporary directory)")
+      ->transform(path_from)
       ->type_name("DIR");
   app.add_flag("--encrypt-spill", options.encrypt_spill, "Encrypt spill files under a key that stays in memory");
-  add_choice(app, "--streaming", options.streaming, {{"on", true}, {"off", false}},
-             "Receive large transactions while they are open");
-  add_choice(app, "--paced-reading", options.paced_reading, {{"on", true}, {"off", false}},
-             "Read in bursts while behind");
+  add_switch(app, "--streaming", options.streaming, "Receive large transactions while they are open");
+  add_switch(app, "--paced-reading", options.paced_reading, "Read in bursts while behind");
   add_choice(app, "--origin", options.origin,
              {{"any", spillway::OriginFilter::any}, {"local", spillway::OriginFilter::local}},
              "Whose transactions to receive");

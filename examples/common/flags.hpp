@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -7,6 +9,10 @@
 #include <spillway/options.hpp>
 
 namespace cli {
+
+/// For a flag's `transform`. Expands `~`, which a shell leaves alone in `--flag=~/x`, and refuses the empty path that
+/// an unset variable gives.
+[[nodiscard]] std::string path_from(const std::string& text);
 
 /// The flags that say what to stream and within which limits.
 void add_stream_flags(CLI::App& app, spillway::Options& options);

@@ -6,4 +6,4 @@ target_link_libraries(spillway_harness PUBLIC spillway_internals spillway_test_s
 spillway_add_integration_test(fault_test failover_test.cpp outage_test.cpp refusal_test.cpp LIBRARIES spillway_harness)
 spillway_add_integration_test(stream_test embedding_test.cpp streaming_test.cpp window_test.cpp LIBRARIES spillway_harness)
 spillway_add_integration_test(programs_test programs_test.cpp scale_test.cpp
-  LIBRARIES spillway_harness PROGRAMS spillway-tail first_program ledger)
+  LIBRARIES spillway_harness PROGRAMS spillway-tail spillway-mirror first_program ledger)

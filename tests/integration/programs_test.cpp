@@ -29,6 +29,21 @@ Command tail(const Scene& scene, const Command& flags) {
   return Command{program("spillway-tail"), "--dsn", scene.db.conninfo(), "--slot", "s", "--publication", "p"} + flags;
 }
 
+Command mirror(const Scene& scene, const Command& flags) {
+  Command command = tail(scene, Command{"--until", "now"} + flags);
+  command.front() = program("spillway-mirror");
+  return command;
+}
+
+/// Expects a failure whose message has `cause` and no secret.
+void expect_refusal(const Command& command, const std::string& cause) {
+  const Outcome outcome = run(command);
+  EXPECT_NE(outcome.status, 0) << cause;
+  EXPECT_TRUE(contains(outcome.errors, cause));
+  EXPECT_FALSE(contains(outcome.errors, secret));
+  EXPECT_EQ(outcome.output, "");
+}
+
 /// What spillway-tail prints for `Scene::insert`.
 std::string event(int id) {
   return R"({"op":"insert","schema":"public","table":"t","new":{"id":)" + std::to_string(id) +
@@ -99,6 +114,8 @@ TEST(Ledger, CountsEveryPaymentOnceThroughSigkills) {
 
 TEST(Tail, HelpHasExamplesAndMistakesAreNamed) {
   EXPECT_TRUE(contains(run_checked({program("spillway-tail"), "--help"}), "Examples:"));
+  EXPECT_TRUE(contains(run_checked({program("spillway-tail"), "--version"}), "spillway-tail 0."));
+  expect_refusal({program("spillway-tail"), "--slott", "s", "-p", "p"}, "no flag --slott");
   Scene scene;
   const std::pair<Command, const char*> mistakes[] = {
       {{"--max-inflight-lag", "8 parsecs"}, "--max-inflight-lag"},
@@ -107,6 +124,9 @@ TEST(Tail, HelpHasExamplesAndMistakesAreNamed) {
       {{"--until", "tomorrow"}, "--until"},
       {{"--streaming", "maybe"}, "on|off"},
       {{"--sloth", "s"}, "--sloth"},
+      {{"--create_slot"}, "Write --create-slot"},
+      {{"--max-spill-bytes", "8", "GB"}, "'8 GB'"},
+      {{"--spill-dir", ""}, "--spill-dir: the path is empty"},
       {{"--publication", "q"}, "publication_missing"},
       {{"--checkpoint-file", scene.spill_dir / "no/such/directory"}, "checkpoint_io_failed"},
       {{"--checkpoint-file", scene.spill_dir.path()}, "checkpoint_damaged"},
@@ -117,20 +137,14 @@ TEST(Tail, HelpHasExamplesAndMistakesAreNamed) {
       {{"--dns=" + scene.db.uri() + "?password=" + secret}, "--dns"},
   };
   scene.insert(1);
-  for (const auto& [flags, named] : mistakes) {
-    const Outcome outcome = run(tail(scene, flags));
-    EXPECT_NE(outcome.status, 0);
-    EXPECT_TRUE(contains(outcome.errors, named));
-    EXPECT_FALSE(contains(outcome.errors, secret));
-    EXPECT_EQ(outcome.output, "");
-  }
+  for (const auto& [flags, named] : mistakes) expect_refusal(tail(scene, flags), named);
 }
 
 TEST(Tail, TakesFlagsAsPeopleTypeThem) {
   Scene scene;
   const Command spellings[] = {
       {"--until", "NOW", "--streaming", "Off", "--values", " JSON ", "--max-inflight-lag", "8 mib"},
-      {"--until=now\r\n", "--max-inflight-lag=1.5G", "--max-spill-bytes=0", "-p", "P"},
+      {"--until=now\r\n", "--max-inflight-lag=1.5G", "--max-spill-bytes=0", "-p", "P", "--streaming=False"},
       {"--until", "now", "--max-inflight-lag", "64kB", "--create-slot", "--spill-dir", scene.spill_dir / "new/"},
   };
   int id = 0;
@@ -139,6 +153,44 @@ TEST(Tail, TakesFlagsAsPeopleTypeThem) {
     const std::string output = run_checked(tail(scene, flags));
     EXPECT_TRUE(contains(output, event(id)));
     EXPECT_EQ(std::count(output.begin(), output.end(), '\n'), 3);
+  }
+}
+
+TEST(Mirror, MistakesAreNamed) {
+  Scene scene;
+  const TempDir home;
+  const std::string file = "sqlite:" + (home / "copy.db").string();
+  const std::string kafka = "kafka://";  // no brokers, so that no mistake leads to a connection
+  write_file(home / "colons", "\xEF\xBB\xBF# Saved on Windows\r\n! for Java\r\nsasl.password: " + secret + "\r\n");
+  const std::pair<Command, const char*> mistakes[] = {
+      {{"--to", "copy.db"}, "sqlite:FILE"},
+      {{"--to", "sqlite::memory:"}, "only a file"},
+      {{"--to", file + "?mode=rwc"}, "only a file"},
+      {{"--to", file, "--topic-prefix", "shop."}, "--topic-prefix is only for Kafka"},
+      {{"--to", file, "--checkpoint-table", ""}, "--checkpoint-table is empty"},
+      {{"--to", file, "--recopy", "missing"}, "no table missing"},
+      {{"--to", file, "--recopy", "shop.public.t"}, "SCHEMA.TABLE"},
+      {{"--to", kafka + "me:" + secret + "@", "-X", "unknown=1"}, "Credentials go in --property-file"},
+      {{"--to", kafka + "/orders", "-X", "unknown=1"}, "--topic-prefix names the topics"},
+      {{"--to", kafka, "--checkpoint-file", ""}, "the path is empty"},
+      {{"--to", kafka, "--property-file", home / "colons"}, "colons, line 3"},
+      {{"--to", kafka, "--property-file", home / "missing"}, "No such file"},
+      {{"--to", kafka, "--property-file", home.path()}, "Is a directory"},
+  };
+  for (const auto& [flags, named] : mistakes) expect_refusal(mirror(scene, flags), named);
+}
+
+TEST(Mirror, TakesPathsAndTablesAsPeopleTypeThem) {
+  Scene scene;
+  scene.db.exec(R"(create table "Odd.""name"(id int primary key); create table "Lines"(id int primary key))");
+  const TempDir home;
+  const Outcome outcome = run(mirror(scene, {"--to", "SQLite3:~/copy.db", "--spill-dir=~/spill", "--recopy",
+                                             "Public.T ", "public.Lines", R"("public"."Odd.""name")"}),
+                              {.env = {{"HOME", home.path()}}});
+  EXPECT_EQ(outcome.status, 0) << outcome.errors;
+  EXPECT_TRUE(std::filesystem::is_directory(home / "spill"));
+  for (const char* table : {R"("t" ()", R"("Lines" ()", R"("Odd.""name" ()"}) {
+    EXPECT_NE(read_file(home / "copy.db").find(table), std::string::npos) << table;
   }
 }
 
