@@ -23,6 +23,7 @@ find_package(spdlog REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(SPILLWAY_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(SPILLWAY_UTFCPP_INCLUDE_DIR utf8cpp/utf8/core.h REQUIRED)
 
 include(cmake/Install.cmake)
 include(cmake/Targets.cmake)

@@ -9,3 +9,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libpq-dev (>= 14), libspdlog-dev, libssl-dev (>= 3)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "librdkafka-dev, libsqlite3-dev, pkgconf")
 include(CPack)
+
+# cpack writes this file too, and could not if `sudo cmake --install` had created it.
+file(APPEND ${PROJECT_BINARY_DIR}/install_manifest.txt "")

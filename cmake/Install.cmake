@@ -41,11 +41,14 @@ function(spillway_install_component name uses packages modules)
   spillway_install_library(spillway_${name} ${name} spillway "${modules}")
 endfunction()
 
-# The core, the headers, the programs and what find_package reads.
+# The core, the headers and the manual that they cite, the programs, and what find_package reads.
 function(spillway_install_package)
   spillway_install_library(spillway spillway "" "libpq;spdlog;fmt;libssl;libcrypto")
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/spillway TYPE INCLUDE)
-  install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/spillway RENAME copyright)
+  set(doc_dir ${CMAKE_INSTALL_DATADIR}/doc/spillway)
+  install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${doc_dir} RENAME copyright)
+  install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${doc_dir})
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${doc_dir})
 
   file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   foreach(program spillway-tail spillway-mirror)

@@ -4,7 +4,7 @@
 source_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build_dir=${BUILD_DIR:-$source_dir/build}
 
-build_packages=(g++ cmake ninja-build pkgconf libpq-dev libfmt-dev libspdlog-dev libssl-dev libxxhash-dev
+build_packages=(g++ cmake make ninja-build pkgconf libpq-dev libfmt-dev libspdlog-dev libssl-dev libxxhash-dev
   libutfcpp-dev libcli11-dev libsqlite3-dev librdkafka-dev)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev git openssl dpkg-dev file)
 
@@ -48,6 +48,20 @@ set_up() {
   install_packages "${build_packages[@]}" "${server[@]}" "$@"
   export PG_BINDIR=${PG_BINDIR:-$(dirname "$(debian_postgres)")}
   [[ -x $PG_BINDIR/postgres ]] || die "there is no PostgreSQL server in $PG_BINDIR. Set PG_BINDIR to its bin directory."
+}
+
+# install_postgres VERSION: installs conda-forge's build of that server unless it is there, and sets postgres_bindir.
+install_postgres() {
+  # Root's servers run as the user postgres, who cannot read root's home.
+  local cache=/var/cache prefix
+  ((EUID == 0)) || cache=${XDG_CACHE_HOME:-$HOME/.cache}
+  prefix=$(realpath --canonicalize-missing "${SPILLWAY_POSTGRES_DIR:-$cache/spillway-postgres}/$1")
+  postgres_bindir=$prefix/bin
+  [[ ! -x $postgres_bindir/postgres ]] || return 0
+  command -v micromamba >/dev/null ||
+    die "PostgreSQL $1 comes through micromamba, which Debian lacks. Install that, or put the server in $prefix"
+  echo "Installing PostgreSQL $1 into $prefix"
+  (umask 022 && micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "postgresql=$1")
 }
 
 # configure [CMAKE_OPTION...]

@@ -4,7 +4,7 @@ spillway_configure_library(spillway)
 target_include_directories(spillway
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(spillway SYSTEM PRIVATE ${SPILLWAY_XXHASH_INCLUDE_DIR})
+target_include_directories(spillway SYSTEM PRIVATE ${SPILLWAY_XXHASH_INCLUDE_DIR} ${SPILLWAY_UTFCPP_INCLUDE_DIR})
 target_link_libraries(spillway PRIVATE PostgreSQL::PostgreSQL fmt::fmt spdlog::spdlog OpenSSL::SSL Threads::Threads)
 
 add_subdirectory(model)

@@ -56,7 +56,7 @@ installed() {
 # This compiles the library again, so it covers the shared build too.
 fetched() {
   git init --quiet --initial-branch=main repository
-  cp -r "$source_dir"/{CMakeLists.txt,LICENSE,cmake,examples,include,src,tests} repository
+  cp -r "$source_dir"/{CMakeLists.txt,LICENSE,README.md,cmake,docs,examples,include,src,tests} repository
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit --quiet -m Snapshot
   build_consumer fetching -DURL="file://$work/repository" -DBUILD_SHARED_LIBS=ON -DSPILLWAY_INSTALL=ON \
@@ -73,11 +73,27 @@ debian() {
   for package in libpq5 libpq-dev librdkafka1 libsqlite3-0; do grep -w "$package" depends; done
   dpkg-deb --extract ./*.deb root
   for program in "${programs[@]}"; do "root/usr/bin/$program" --help; done
+  [[ -s root/usr/share/doc/spillway/docs/options.md ]]
   build_consumer core -DCMAKE_PREFIX_PATH="$work/root/usr"
 }
 
+# Every link between the documents, and every page that a comment cites, leads to a file and a heading.
+check_links() (
+  set +x
+  cd "$source_dir"
+  {
+    grep -oP '\]\(\K(?!http)[^)]+' ./*.md docs/*.md
+    grep -rhoP 'docs/[a-z-]+\.md' include src examples tests | sed 's|^|./README.md:|'
+  } | while IFS=':#' read -r page file heading; do
+    [[ -z $file ]] || page=$(dirname "$page")/$file
+    [[ -e $page ]] && { [[ -z $heading ]] || grep -qiE "^#+ ${heading//-/[ ,-]+}$" "$page"; } ||
+      { echo "broken link to $page#$heading" >&2 && exit 1; }
+  done
+)
+
 # Each C++ block of the documents is a translation unit. Errors point at the document's own lines.
 documented() {
+  check_links
   shopt -s nullglob
   awk '/^ *```/ { block = "" }
        block { print > block }
