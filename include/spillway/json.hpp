@@ -11,7 +11,7 @@
 #include <spillway/value.hpp>
 
 // Whatever the input, all that is written here is valid JSON in valid UTF-8, and an object has no line break in it.
-// docs/json.md shows the formats.
+// docs/values.md shows the formats.
 
 namespace spillway {
 

@@ -12,7 +12,7 @@
 #include <spillway/sink.hpp>
 #include <spillway/testing_script.hpp>
 
-// Tests a sink without PostgreSQL. Link `spillway::testing`; docs/testing.md has a guide.
+// Tests a sink without PostgreSQL. Link `spillway::testing`; docs/sinks.md has a guide.
 
 namespace spillway::testing {
 

@@ -45,7 +45,7 @@ class TableBook {
   [[nodiscard]] static std::shared_ptr<const TableBook> parse(std::string_view text);
 
   [[nodiscard]] const Tables& tables() const noexcept { return tables_; }
-  /// Every entry begins with a space. docs/formats.md has the grammar.
+  /// Every entry begins with a space. docs/architecture.md has the grammar.
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] std::uint64_t text_hash() const;
 

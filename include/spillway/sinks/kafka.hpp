@@ -14,7 +14,7 @@
 
 namespace spillway {
 
-/// docs/kafka.md says more about each.
+/// docs/mirrors.md says more about each.
 struct KafkaSinkOptions {
   /// `host:port`, with commas between several.
   std::string brokers{};

@@ -9,7 +9,7 @@
 
 namespace spillway {
 
-/// docs/sql-sinks.md says more about each.
+/// docs/mirrors.md says more about each.
 struct PostgresSinkOptions {
   /// The target: any libpq connection string or URI.
   std::string conninfo{};

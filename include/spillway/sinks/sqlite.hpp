@@ -10,7 +10,7 @@
 
 namespace spillway {
 
-/// docs/sql-sinks.md says more about each.
+/// docs/mirrors.md says more about each.
 struct SqliteSinkOptions {
   /// Created if missing, for its owner alone, and put in WAL mode.
   std::filesystem::path file{};
