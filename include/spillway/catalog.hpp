@@ -7,7 +7,7 @@
 
 #include <spillway/options.hpp>
 #include <spillway/relation.hpp>
-#include <spillway/stream.hpp>
+#include <spillway/table_name.hpp>
 
 namespace spillway {
 
@@ -35,11 +35,12 @@ struct InitialValue {
 };
 
 /// Answers what a sink may need to know of the source and the stream does not carry. It reads today's catalog, which
-/// may be ahead of the change in hand, on an ordinary connection that it makes at the first question.
+/// may be ahead of the change in hand, on an ordinary connection of its own.
 ///
 /// An outage throws `RetryLater`, which a sink should let pass. Any other failure throws `Error`.
 class Catalog {
  public:
+  /// Takes the stream's options. Connects only when asked something.
   explicit Catalog(Options options);
   Catalog(const Catalog&) = delete;
   Catalog& operator=(const Catalog&) = delete;

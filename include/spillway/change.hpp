@@ -63,7 +63,9 @@ class Change {
     bool backfilling = false;
   };
 
+  /// `parts` must outlive the change.
   explicit Change(const Parts& parts) noexcept : parts_(&parts) {}
+  explicit Change(Parts&&) = delete;
 
   [[nodiscard]] Op op() const noexcept { return parts_->op; }
   [[nodiscard]] ChangeId id() const noexcept { return parts_->id; }

@@ -14,7 +14,8 @@
 
 namespace spillway {
 
-/// The fields of a value of a composite type. It is valid as long as the value's `Relation`, and a field as long as it.
+/// A copy of the fields of a value of a composite type. It is valid as long as the value's `Relation`, and the values
+/// that it gives as long as itself.
 class Composite {
  public:
   /// Throws `conversion_failed`, also if the value has more or fewer fields than its type has today.
@@ -24,11 +25,14 @@ class Composite {
   [[nodiscard]] const Type& type() const noexcept { return whole_.type(); }
   [[nodiscard]] std::size_t size() const noexcept { return fields_.size(); }
 
-  /// Both throw `conversion_failed` if there is no such field.
+  /// As with a `Row`, both throw `invalid_argument` if there is no such field, where `find` gives none.
   [[nodiscard]] Value operator[](std::size_t position) const;
   [[nodiscard]] Value operator[](std::string_view field) const;
+  [[nodiscard]] std::optional<Value> find(std::string_view field) const;
 
  private:
+  [[noreturn]] void fail_without(std::string_view wanted) const;
+
   Value whole_;
   std::vector<std::optional<std::string>> fields_;
 };

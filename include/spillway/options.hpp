@@ -51,14 +51,15 @@ struct BatchLimits {
 
 /// docs/options.md says more about each.
 struct Options {
-  /// Any libpq connection string or URI. What it leaves out comes from the `PG*` environment variables.
+  /// A libpq connection string or URI, or a database's name. The `PG*` environment variables supply the rest.
   std::string conninfo{};
+  /// Letters, digits and underscores. Letter case is ignored.
   std::string slot{};
-  /// Exact names, as `pg_publication` has them.
+  /// Unquoted. A name that does not exist as written is tried in lower case, as SQL would take it.
   std::vector<std::string> publications{};
   /// Create the slot if it is missing and the sink has no checkpoint.
   bool create_slot = false;
-  /// Use a slot that the server drops with the connection. Implies `create_slot`.
+  /// Use a slot that the server drops with the connection. Implies `create_slot`, and turns `streaming` off.
   bool temporary_slot = false;
   /// Create the slot so that standbys can take it over. Needs PostgreSQL 17.
   bool failover_slot = false;
@@ -104,9 +105,10 @@ struct Options {
   /// How long a stopping stream waits for deferred transactions before it gives them up.
   std::chrono::milliseconds stop_timeout = std::chrono::seconds(10);
 
-  /// Asked before every connection, on the stream's own thread. Overrides any other password.
+  /// Asked before every connection, and overrides any other password. The stream asks on its own thread and a
+  /// `Catalog`, as in a ready sink, on its caller's, so two calls may overlap.
   std::function<std::string()> password{};
-  /// By default, warnings go to stderr.
+  /// Used from several threads, so its sinks must be `_mt` ones. By default, warnings go to stderr.
   std::shared_ptr<spdlog::logger> logger{};
 };
 

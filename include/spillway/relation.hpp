@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <spillway/table_name.hpp>
 #include <spillway/type.hpp>
 
 namespace spillway {
@@ -31,7 +32,7 @@ struct Column {
 };
 
 /// A table as it was when a change was sent: its published columns, in order. Immutable and always owned by a
-/// `shared_ptr`, so `shared_from_this()` keeps it for later.
+/// `shared_ptr`, so `shared_from_this()` keeps it for later, on any thread.
 class Relation : public std::enable_shared_from_this<Relation> {
  public:
   /// A column without a `type` gets the built-in type of its `type_id`, or an unknown one.
@@ -41,10 +42,11 @@ class Relation : public std::enable_shared_from_this<Relation> {
 
   [[nodiscard]] RelationId id() const noexcept { return id_; }
   [[nodiscard]] RelationVersion version() const noexcept { return version_; }
-  [[nodiscard]] const std::string& schema() const noexcept { return schema_; }
-  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] const std::string& schema() const noexcept { return table_.schema; }
+  [[nodiscard]] const std::string& name() const noexcept { return table_.name; }
+  [[nodiscard]] const TableName& table_name() const noexcept { return table_; }
   /// `schema.name`, unquoted: for messages, not for SQL.
-  [[nodiscard]] std::string qualified_name() const { return schema_ + '.' + name_; }
+  [[nodiscard]] std::string qualified_name() const { return table_.to_string(); }
   [[nodiscard]] ReplicaIdentity identity() const noexcept { return identity_; }
   [[nodiscard]] const std::vector<Column>& columns() const noexcept { return columns_; }
 
@@ -58,8 +60,7 @@ class Relation : public std::enable_shared_from_this<Relation> {
  private:
   RelationId id_;
   RelationVersion version_;
-  std::string schema_;
-  std::string name_;
+  TableName table_;
   ReplicaIdentity identity_;
   std::vector<Column> columns_;
   std::vector<std::uint16_t> all_indexes_;

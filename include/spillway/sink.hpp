@@ -1,8 +1,12 @@
 #pragma once
 
+#include <concepts>
 #include <optional>
+#include <type_traits>
+#include <utility>
 
 #include <spillway/checkpoint.hpp>
+#include <spillway/error.hpp>
 #include <spillway/transaction.hpp>
 
 namespace spillway {
@@ -11,7 +15,7 @@ namespace spillway {
 ///
 /// A sink that overrides only `write` gets each transaction at least once. One that stores the checkpoint atomically
 /// with its work has each take effect exactly once. Any method but `discard` may throw `RetryLater`; any other
-/// exception ends the run and leaves `run` unchanged.
+/// exception ends the run, and `run` or `poll` throws it as it is.
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -33,6 +37,22 @@ class Sink {
   /// Every published table is copied and flushed. Comes after each snapshot, and at the start of a run that finds its
   /// snapshot already complete.
   virtual void snapshot_complete() {}
+};
+
+/// A sink whose `write` is a callback. At least once: returning lets the transaction be acknowledged, and throwing does
+/// not.
+template <std::invocable<Transaction&> Callback>
+class CallbackSink final : public Sink {
+  static_assert(std::is_void_v<std::invoke_result_t<Callback&, Transaction&>>,
+                "a callback must return void: throw to report failure, or use Transaction::defer to finish later");
+
+ public:
+  explicit CallbackSink(Callback callback) : callback_(std::forward<Callback>(callback)) {}
+
+  void write(Transaction& transaction) override { callback_(transaction); }
+
+ private:
+  Callback callback_;
 };
 
 }  // namespace spillway

@@ -45,9 +45,9 @@ struct Stats {
   std::chrono::microseconds lag_time{};
   std::uint64_t retained_wal_bytes = 0;  ///< What the slot keeps on the server, at most a few seconds ago.
 
-  std::uint64_t resident_bytes = 0;
+  std::uint64_t resident_bytes = 0;  ///< What counts against `Options::max_inflight_lag`.
   std::uint64_t peak_resident_bytes = 0;
-  std::uint64_t spilled_bytes = 0;
+  std::uint64_t spilled_bytes = 0;  ///< What counts against `Options::max_spill_bytes`.
   std::uint64_t peak_spilled_bytes = 0;
 
   std::uint64_t transactions = 0;  ///< Written to the sink, counting redeliveries.

@@ -4,54 +4,40 @@
 #include <concepts>
 #include <memory>
 #include <stop_token>
-#include <string>
-#include <type_traits>
 #include <vector>
 
 #include <spillway/options.hpp>
 #include <spillway/sink.hpp>
 #include <spillway/stats.hpp>
+#include <spillway/table_name.hpp>
 
 namespace spillway {
 
-/// A table's exact schema and name, unquoted.
-struct TableName {
-  std::string schema = "public";
-  std::string name{};
-
-  friend bool operator==(const TableName&, const TableName&) = default;
-};
-
 /// Streams one slot's committed transactions into a sink. A thread of its own talks to the server; the sink runs on the
-/// caller's. `run` and `poll` are for one thread at a time, and all else is safe from any thread.
+/// caller's. Every call is safe from any thread and from the sink, but a `run` or `poll` while another is under way
+/// throws `invalid_use`.
 class Stream {
  public:
   /// Checks the options and throws `invalid_option`. Connects only when run.
   explicit Stream(Options options);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  /// Abandons a run that `poll` left unfinished, without calling its sink.
+  /// Abandons a run that `poll` left unfinished, without calling its sink. No other call may be under way.
   ~Stream();
 
   /// Delivers until `stop()`, `stop_token` or `Options::until` ends the run; all that the sink finished is then flushed
   /// and acknowledged. Outages are retried. Throws `Error`, or what the sink threw. It may be called again either way.
   void run(Sink& sink, const std::stop_token& stop_token = {});
 
-  /// At least once: returning from `callback` lets the transaction be acknowledged, and throwing does not.
+  /// The same with a `CallbackSink`.
   template <std::invocable<Transaction&> Callback>
   void run(Callback&& callback, const std::stop_token& stop_token = {}) {
-    static_assert(std::is_void_v<std::invoke_result_t<Callback&, Transaction&>>,
-                  "a callback must return void: throw to report failure, or use Transaction::defer to finish later");
-    struct CallbackSink final : Sink {
-      explicit CallbackSink(Callback& target) : callback(target) {}
-      void write(Transaction& transaction) override { callback(transaction); }
-      Callback& callback;
-    } sink(callback);
+    CallbackSink<Callback&> sink(callback);
     run(sink, stop_token);
   }
 
   /// One step of `run`: starts a run if none is under way, waits up to `timeout` for work, and does about one batch of
-  /// it. False once the run has ended. Pass the same sink until then.
+  /// it. Throws as `run` does. False once the run has ended; until then, another sink throws `invalid_use`.
   [[nodiscard]] bool poll(Sink& sink, std::chrono::milliseconds timeout = {});
 
   /// For event loops: readable whenever `poll` has work, the first call included. It is the same for the stream's
@@ -66,12 +52,12 @@ class Stream {
   /// your own, pass `pg_current_wal_lsn()` to read your writes. A snapshot under way is waited for too.
   [[nodiscard]] bool wait_for(Lsn position, std::chrono::milliseconds timeout);
 
-  /// Copies these published tables again, each from a `reset`. Once a checkpoint holds the request, it survives a
-  /// crash.
+  /// Copies these published tables again, each from a `reset`. It returns at once, and a name that is not published
+  /// is logged. Once a checkpoint holds the request, it survives a crash.
   void request_snapshot(const std::vector<TableName>& tables);
 
   [[nodiscard]] Stats stats() const;
-  /// As given, but never without a logger.
+  /// As the stream uses them: with the slot's name in lower case, what one option implies for another, and a logger.
   [[nodiscard]] const Options& options() const noexcept;
 
  private:

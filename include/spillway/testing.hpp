@@ -1,9 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
 #include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -47,7 +46,11 @@ class ScriptedServer {
   /// Delivers all after the sink's checkpoint, or else after `acknowledged()`, waits for deferred transactions, flushes
   /// and disconnects.
   void run(Sink& sink);
-  void run(const std::function<void(Transaction&)>& callback);
+  template <std::invocable<Transaction&> Callback>
+  void run(Callback&& callback) {
+    CallbackSink<Callback&> sink(callback);
+    run(sink);
+  }
 
   /// Delivers what is new, flushes what is finished, and stays connected: answer `Ack`s in any order between calls.
   /// Pass the same sink until a `run` or a crash.

@@ -36,7 +36,7 @@ class ColumnType {
   std::shared_ptr<const Type> type_;
 };
 
-struct TableDefinition {
+struct TableLayout {
   std::string schema = "public";
   std::string name{};
   std::vector<std::pair<std::string, ColumnType>> columns{};
@@ -44,18 +44,18 @@ struct TableDefinition {
   ReplicaIdentity identity = ReplicaIdentity::primary_key;
 };
 
-/// One layout of a table.
+/// A table in one layout.
 class Table {
  public:
-  explicit Table(const TableDefinition& definition);
+  explicit Table(const TableLayout& layout);
 
   /// The same table after `ALTER TABLE`. A sink gets an `Op::schema` before the first change that uses it.
-  [[nodiscard]] Table altered(const TableDefinition& definition) const { return {relation_->id(), definition}; }
+  [[nodiscard]] Table altered(const TableLayout& layout) const { return {relation_->id(), layout}; }
 
   [[nodiscard]] const Relation& relation() const noexcept { return *relation_; }
 
  private:
-  Table(RelationId id, const TableDefinition& definition);
+  Table(RelationId id, const TableLayout& layout);
 
   std::shared_ptr<const Relation> relation_;
 };
@@ -92,6 +92,11 @@ class Datum {
 /// A value for each column of a table.
 using Values = std::vector<Datum>;
 
+struct TruncateOptions {
+  bool cascade = false;
+  bool restart_identity = false;
+};
+
 /// The changes of one transaction. Each reaches the sink as a real server would send it under the table's replica
 /// identity: with the whole old row, only its key, or none of it.
 class Script {
@@ -102,11 +107,6 @@ class Script {
   /// Here and in `remove`, `before` is the whole row or just its key.
   Script& update(const Table& table, const Values& before, const Values& after);
   Script& remove(const Table& table, const Values& before);
-
-  struct TruncateOptions {
-    bool cascade;
-    bool restart_identity;
-  };
   Script& truncate(const std::vector<Table>& tables, TruncateOptions options = {});
 
   Script& message(std::string_view prefix, std::string_view content);

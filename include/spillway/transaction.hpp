@@ -21,6 +21,7 @@ using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
 /// during `Sink::write` only. A piece of a snapshot and a non-transactional message come in this form too.
 class Transaction {
  public:
+  /// For those who implement a transaction. The accessors below say what each member means.
   struct Header {
     Xid xid = Xid::none;
     Lsn commit_lsn{};
@@ -70,7 +71,7 @@ class Transaction {
   [[nodiscard]] Timestamp commit_time() const noexcept { return header_.commit_time; }
   /// The replication origin that wrote the transaction; empty for one made on the server itself.
   [[nodiscard]] std::string_view origin() const noexcept { return header_.origin; }
-  /// True if the changes are `reset` and `read`.
+  /// True for a piece of a snapshot: its changes are `reset` and `read`, and perhaps a `schema` before them.
   [[nodiscard]] bool is_snapshot() const noexcept { return header_.snapshot; }
 
   /// Keeps the transaction unfinished after `write` returns, until the `Ack` is done. Later transactions are still

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
+#include <utility>
 
 #include <spillway/relation.hpp>
 
@@ -30,7 +30,8 @@ struct Converter {
   static_assert(sizeof(T) == 0, "no conversion to this type: include <spillway/spillway.hpp>, or specialise Converter");
 };
 
-/// A copy of a `Value`, `Row` or `Change` that owns its bytes. Use it like a pointer; copies of it share the bytes.
+/// A copy of a `Value`, `Row` or `Change` that owns its bytes and its `Relation`. Use it like a pointer. Copies of it
+/// share the bytes, and may go to any thread and outlive the stream.
 template <typename View>
 class Owned {
  public:

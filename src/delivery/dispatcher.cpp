@@ -51,6 +51,7 @@ void Dispatcher::write(Sink& sink, const assembly::Batch::Entry& entry) {
     counters_.oldest_unflushed_commit = ledger_->oldest_unfinished_commit().value_or(entry.header.commit_time);
   }
   unflushed_.bytes += entry.bytes;
+  if (entry.header.snapshot) told_of_completion_ = false;
   count(counters_.transactions);
   if (batch_->frames.is_spilled()) count(counters_.spilled_transactions);
 

@@ -23,7 +23,7 @@ void DroppedTables::sweep(assembly::Assembler& assembler, source::SideConnection
   for (const RelationId table : std::exchange(dropped_, {})) {
     checkpointed_.erase(table);
     assembler.relations().forget(table);
-    batch.notes.push_back({table, std::shared_ptr<const Relation>()});
+    batch.notes.push_back({table, model::TableNote::Layout()});
   }
 }
 

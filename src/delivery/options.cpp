@@ -3,20 +3,21 @@
 #include <fmt/format.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <spillway/conninfo.hpp>
 #include <spillway/error.hpp>
 
-#include "source/conninfo.hpp"
+#include "model/clock.hpp"
+#include "model/text.hpp"
 #include "source/slots.hpp"
 
 namespace spillway {
 
 Until parse_until(std::string_view text) {
-  if (model::to_lower(model::trim(text)) == "now") return Now{};
-  try {
-    return Lsn::parse(text);
-  } catch (const Error& error) {
-    throw Error(error.code(), error.message() + ", nor the word now");
-  }
+  const std::string word = model::to_lower(model::trim(text));
+  if (word == "now") return Now{};
+  if (const auto position = model::parse_lsn(word)) return *position;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("\"{}\" is not a WAL position such as 16/B374D848, nor the word now", text));
 }
 
 namespace delivery {
@@ -31,16 +32,15 @@ void require(bool condition, std::string_view message) {
   if (!condition) throw Error(ErrorCode::invalid_option, message);
 }
 
-/// A duration beyond a year means never, and would overflow a deadline.
 void check_duration(std::chrono::milliseconds& value, std::string_view name, std::chrono::milliseconds least) {
   require(value >= least, fmt::format("{} must be at least {} ms", name, least.count()));
-  value = std::min<std::chrono::milliseconds>(value, std::chrono::years(1));
+  value = bounded(value);
 }
 
 }  // namespace
 
 Options checked(Options options) {
-  static_cast<void>(source::parse_conninfo(options.conninfo));
+  static_cast<void>(parse_conninfo(options.conninfo));
   options.slot = source::slot_name(options.slot);
   require(!options.publications.empty(), "publications must name at least one publication");
   for (const std::string& name : options.publications) require(!name.empty(), "a publication's name must not be empty");

@@ -1,7 +1,5 @@
 #include "delivery/runner.hpp"
 
-#include <algorithm>
-
 namespace spillway::delivery {
 
 Runner::Runner(Shared& shared, const std::atomic<bool>& stop, std::function<void(Lsn)> on_readable)
@@ -19,7 +17,7 @@ bool Runner::step(Sink& sink) {
     if (advance(sink)) return true;
   } catch (const RetryLater& retry) {
     dispatcher_.discard(sink);
-    const auto delay = std::clamp<std::chrono::milliseconds>(retry.delay(), {}, std::chrono::years(1));
+    const auto delay = bounded(retry.delay());
     shared_.log.warn("the sink asks for a retry in {} ms: {}", delay.count(), retry.what());
     if (!stop_ && !channel_.has_ended()) {
       channel_.give(Channel::Order::restart, delay);

@@ -1,6 +1,5 @@
 #include <spillway/stream.hpp>
 
-#include <algorithm>
 #include <condition_variable>
 
 #include "delivery/options.hpp"
@@ -8,15 +7,8 @@
 #include "source/waiter.hpp"
 
 namespace spillway {
-namespace {
 
 using std::chrono::milliseconds;
-
-Instant deadline_after(milliseconds timeout) {
-  return Clock::now() + std::clamp<milliseconds>(timeout, {}, std::chrono::years(1));
-}
-
-}  // namespace
 
 class Stream::Impl {
  public:
@@ -25,10 +17,14 @@ class Stream::Impl {
   bool poll(Sink& sink, milliseconds timeout) {
     const std::unique_lock alone(polling_, std::try_to_lock);
     if (!alone) throw Error(ErrorCode::invalid_use, "run() or poll() was called while another call was under way");
+    if (runner_ && &sink != sink_) {
+      throw Error(ErrorCode::invalid_use, "a run with another sink is under way; stop() it, and poll() until it ends");
+    }
+    sink_ = &sink;
     try {
       if (!runner_) runner_.emplace(shared_, stop_, [this](Lsn position) { on_readable(position); });
       pollfd bell{fd(), POLLIN, 0};
-      if (timeout > milliseconds::zero()) source::Waiter().wait({&bell, 1}, deadline_after(timeout));
+      if (timeout > milliseconds::zero()) source::Waiter().wait({&bell, 1}, Clock::now() + bounded(timeout));
       shared_.caller_bell->clear();
       if (runner_->step(sink)) return true;
     } catch (...) {
@@ -51,8 +47,7 @@ class Stream::Impl {
     if (readable_ >= position) return true;
     ++shared_.position_waiters;
     shared_.reader_bell.ring();
-    const bool reached =
-        readable_moved_.wait_until(lock, deadline_after(timeout), [&] { return readable_ >= position; });
+    const bool reached = readable_moved_.wait_for(lock, bounded(timeout), [&] { return readable_ >= position; });
     --shared_.position_waiters;
     return reached;
   }
@@ -96,6 +91,7 @@ class Stream::Impl {
   Lsn readable_;
 
   std::optional<delivery::Runner> runner_;
+  const Sink* sink_ = nullptr;  ///< Of the run under way.
 };
 
 Stream::Stream(Options options) : impl_(std::make_unique<Impl>(std::move(options))) {}

@@ -20,9 +20,8 @@ std::string_view value_of(std::string_view field, std::string_view key) {
 }
 
 Lsn position_of(std::string_view field, std::string_view key) {
-  const auto halves = model::exact_fields(value_of(field, key), '/', 2);
-  return Lsn(std::uint64_t{model::number<std::uint32_t>(halves[0], 16)} << 32 |
-             model::number<std::uint32_t>(halves[1], 16));
+  if (const auto position = model::parse_lsn(value_of(field, key))) return *position;
+  model::damaged();
 }
 
 }  // namespace

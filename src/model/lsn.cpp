@@ -10,11 +10,7 @@
 namespace spillway {
 
 Lsn Lsn::parse(std::string_view text) {
-  if (const auto halves = model::split(model::trim(text), '/'); halves.size() == 2) {
-    const auto high = model::parse_integer<std::uint32_t>(halves[0], 16);
-    const auto low = model::parse_integer<std::uint32_t>(halves[1], 16);
-    if (high && low) return Lsn(std::uint64_t{*high} << 32 | *low);
-  }
+  if (const auto position = model::parse_lsn(model::trim(text))) return *position;
   throw Error(ErrorCode::invalid_argument, fmt::format("\"{}\" is not a WAL position such as 16/B374D848", text));
 }
 

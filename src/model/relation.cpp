@@ -19,8 +19,7 @@ Relation::Relation(RelationId id, std::string schema, std::string name, ReplicaI
                    std::vector<Column> columns)
     : id_(id),
       version_(next_version()),
-      schema_(std::move(schema)),
-      name_(std::move(name)),
+      table_{std::move(schema), std::move(name)},
       identity_(identity),
       columns_(std::move(columns)) {
   all_indexes_.reserve(columns_.size());

@@ -8,7 +8,7 @@ bool same_layout(const Relation& a, const Relation& b) noexcept {
   const auto same_column = [](const Column& x, const Column& y) {
     return x.name == y.name && x.type_id == y.type_id && x.type_modifier == y.type_modifier && x.key == y.key;
   };
-  return a.schema() == b.schema() && a.name() == b.name() && a.identity() == b.identity() &&
+  return a.table_name() == b.table_name() && a.identity() == b.identity() &&
          std::equal(a.columns().begin(), a.columns().end(), b.columns().begin(), b.columns().end(), same_column);
 }
 
@@ -16,7 +16,7 @@ SchemaChange SchemaChange::between(const Relation& before, const Relation& after
   SchemaChange change{
       .before = before.shared_from_this(),
       .after = after.shared_from_this(),
-      .renamed = before.schema() != after.schema() || before.name() != after.name(),
+      .renamed = before.table_name() != after.table_name(),
       .identity_changed = before.identity() != after.identity(),
   };
   std::size_t previous = 0;

@@ -79,14 +79,14 @@ TableNote read_copy(std::string_view text) {
 }  // namespace
 
 void Tables::apply(const TableNote& note) {
-  if (const auto* layout = std::get_if<0>(&note.entry)) {
+  if (const auto* layout = std::get_if<TableNote::Layout>(&note.entry)) {
     layouts.erase(note.table);
     if (*layout) layouts.emplace(note.table, *layout);
-  } else if (const auto* copy = std::get_if<1>(&note.entry)) {
+  } else if (const auto* copy = std::get_if<TableNote::Copy>(&note.entry)) {
     copies.erase(note.table);
     if (*copy) copies.emplace(note.table, **copy);
   } else {
-    const PartNote& part = *std::get<2>(note.entry);
+    const PartNote& part = *std::get<TableNote::Part>(note.entry);
     copies.at(note.table).parts[part.id] = part.copy;
   }
 }

@@ -22,9 +22,12 @@ struct PartNote {
 
 /// An edit to `Tables` that takes effect when the work that it travels with is finished. Null erases.
 struct TableNote {
+  using Layout = std::shared_ptr<const Relation>;
+  using Copy = std::shared_ptr<const TableCopy>;
+  using Part = std::shared_ptr<const PartNote>;
+
   RelationId table{};
-  std::variant<std::shared_ptr<const Relation>, std::shared_ptr<const TableCopy>, std::shared_ptr<const PartNote>>
-      entry{};
+  std::variant<Layout, Copy, Part> entry{};
 };
 
 /// What a checkpoint remembers about tables.

@@ -30,6 +30,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::optional<Lsn> parse_lsn(std::string_view text) noexcept {
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos) return std::nullopt;
+  const auto high = parse_integer<std::uint32_t>(text.substr(0, slash), 16);
+  const auto low = parse_integer<std::uint32_t>(text.substr(slash + 1), 16);
+  return high && low ? std::optional(Lsn(std::uint64_t{*high} << 32 | *low)) : std::nullopt;
+}
+
 std::string last_system_error() { return std::generic_category().message(errno); }
 
 }  // namespace spillway::model

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
+
+#include <spillway/lsn.hpp>
 
 namespace spillway::model {
 
@@ -25,6 +28,9 @@ template <typename Integer>
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
 }
+
+/// None unless the whole text is a position such as `16/B374D848`.
+[[nodiscard]] std::optional<Lsn> parse_lsn(std::string_view text) noexcept;
 
 /// The number behind an id.
 template <typename Enum>

@@ -26,7 +26,8 @@ std::shared_ptr<const Relation> Ledger::observe(const Relation& relation, std::v
 
 void Ledger::record(Step&& step) {
   for (const model::TableNote& note : step.notes) {
-    if (const auto* layout = std::get_if<0>(&note.entry); layout != nullptr && !*layout) seen_.erase(note.table);
+    const auto* layout = std::get_if<model::TableNote::Layout>(&note.entry);
+    if (layout != nullptr && !*layout) seen_.erase(note.table);
   }
   if (unfinished_.empty() && !step.completion) {
     apply(step);

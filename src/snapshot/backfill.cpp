@@ -73,14 +73,13 @@ void Backfill::review() {
 }
 
 void Backfill::restart(const std::vector<TableName>& names) {
-  std::map<std::pair<std::string_view, std::string_view>, RelationId> by_name;
-  for (const auto& [id, table] : published_) by_name[{table.name.schema, table.name.name}] = id;
+  std::map<TableName, RelationId> by_name;
+  for (const auto& [id, table] : published_) by_name[table.name] = id;
   for (const TableName& name : names) {
-    if (const auto table = by_name.find({name.schema, name.name}); table != by_name.end()) {
+    if (const auto table = by_name.find(name); table != by_name.end()) {
       plan_.restart(table->second);
     } else {
-      context_.options.logger->warn("a snapshot of {}.{} was requested, but no such table is published", name.schema,
-                                    name.name);
+      context_.options.logger->warn("a snapshot of {} was requested, but no such table is published", name.to_string());
     }
   }
 }

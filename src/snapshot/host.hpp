@@ -2,8 +2,12 @@
 
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include <spillway/stream.hpp>
+#include <spillway/options.hpp>
+#include <spillway/stats.hpp>
+#include <spillway/table_name.hpp>
 
 #include "assembly/assembler.hpp"
 #include "source/side_connection.hpp"

@@ -11,14 +11,14 @@ Plan::Plan(const model::Tables& checkpointed, SnapshotMode mode, assembly::Treat
   // A table that no survey has seen was published only for a while. Its changes are all that there is of it.
   treatments_.others = mode == SnapshotMode::none ? Treatment::deliver : Treatment::backfill;
   for (const auto& [table, copy] : copies_) track(table);
-  for (const auto& [table, copy] : copies_) involved_.insert(table);
+  for (const auto& [table, copy] : copies_) involved_.insert(table);  // only now, as `track` may start the count anew
 }
 
 void Plan::review(const Survey& published, const DroppedAmong& dropped_among) {
   std::erase_if(copies_, [&](const auto& entry) {
     const RelationId table = entry.first;
     if (published.contains(table)) return false;
-    notes_.push_back({table, std::shared_ptr<const TableCopy>()});
+    notes_.push_back({table, model::TableNote::Copy()});
     treatments_.tables.erase(table);
     unfinished_.erase(table);
     involved_.erase(table);

@@ -88,10 +88,9 @@ bool is_published(const PublishedTable& table, std::int16_t column, std::string_
   };
   if (std::all_of(table.terms.begin(), table.terms.end(), publishes)) return true;
   if (std::none_of(table.terms.begin(), table.terms.end(), publishes)) return false;
-  throw Error(
-      ErrorCode::snapshot_failed,
-      fmt::format("the publications give {}.{} different columns, which the server cannot stream. Make them agree",
-                  table.name.schema, table.name.name));
+  throw Error(ErrorCode::snapshot_failed,
+              fmt::format("the publications give {} different columns, which the server cannot stream. Make them agree",
+                          table.name.to_string()));
 }
 
 }  // namespace

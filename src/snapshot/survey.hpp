@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include <spillway/stream.hpp>
+#include <spillway/relation.hpp>
 
 #include "source/result.hpp"
 

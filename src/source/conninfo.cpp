@@ -6,7 +6,7 @@
 
 #include "model/text.hpp"
 
-namespace spillway::source {
+namespace spillway {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -15,9 +15,9 @@ constexpr auto npos = std::string_view::npos;
   throw Error(ErrorCode::invalid_option, "conninfo is not a libpq connection string: " + std::string(cause));
 }
 
-Parameters take(PQconninfoOption* options) {
+ConnectionParameters take(PQconninfoOption* options) {
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> owner(options, PQconninfoFree);
-  Parameters parameters;
+  ConnectionParameters parameters;
   for (; options != nullptr && options->keyword != nullptr; ++options) {
     if (options->val != nullptr && *options->val != '\0') parameters[options->keyword] = options->val;
   }
@@ -35,7 +35,7 @@ void check_credentials_are_encoded(std::string_view uri) {
 
 }  // namespace
 
-Parameters parse_conninfo(std::string_view conninfo) {
+ConnectionParameters parse_conninfo(std::string_view conninfo) {
   const std::string text(model::trim(conninfo));
   const bool is_uri = text.starts_with("postgresql://") || text.starts_with("postgres://");
   if (text.find('\0') != npos) invalid("it holds a NUL character");
@@ -59,6 +59,6 @@ Parameters parse_conninfo(std::string_view conninfo) {
           "percent-encoded URI");
 }
 
-Parameters parameters_of(PGconn* connection) { return take(PQconninfo(connection)); }
+ConnectionParameters source::parameters_of(PGconn* connection) { return take(PQconninfo(connection)); }
 
-}  // namespace spillway::source
+}  // namespace spillway

@@ -46,7 +46,8 @@ void Connection::receive_snapshot(const Record& record) {
   for (const std::string& line : record.messages) {
     require(draft.append({.op = Op::read, .payload = line}) == Room::made);
   }
-  std::array bindings{assembly::Binding{record.tables.front().relation().shared_from_this()}};
+  std::array bindings{
+      assembly::Binding{record.tables.front().relation().shared_from_this(), assembly::Treatment::backfill}};
   outbox.put(draft, record.header, bindings);
   outbox.post_position().completes_snapshot = true;
 }

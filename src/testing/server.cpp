@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 
 #include <spillway/error.hpp>
@@ -30,7 +31,7 @@ class Doorbell {
 
   bool wait(std::chrono::milliseconds timeout) {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, timeout, [&] { return rung_; });
+    changed_.wait_for(lock, bounded(timeout), [&] { return rung_; });
     return std::exchange(rung_, false);
   }
 
@@ -38,16 +39,6 @@ class Doorbell {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool rung_ = false;
-};
-
-/// A sink with nothing but `write`.
-class WriteOnly final : public Sink {
- public:
-  explicit WriteOnly(std::function<void(Transaction&)> write) noexcept : write_(std::move(write)) {}
-  void write(Transaction& transaction) override { write_(transaction); }
-
- private:
-  std::function<void(Transaction&)> write_;
 };
 
 }  // namespace
@@ -85,12 +76,12 @@ class ScriptedServer::Impl {
   }
 
   void crash_before_flush(Sink& sink) {
-    const Crash crash(*this);
     attempt(sink, [&] {
-      WriteOnly never_flushed([&](Transaction& transaction) { sink.write(transaction); });
+      const Crash crash(*this);  // also before a retry, which must not count on flushes that the sink never got
+      CallbackSink never_flushed([&](Transaction& transaction) { sink.write(transaction); });
       deliver(never_flushed);
     });
-    dispatcher_->discard(sink);
+    sink.discard();
   }
 
   void crash_after_flush(Sink& sink) {
@@ -217,12 +208,6 @@ Lsn ScriptedServer::snapshot(const Table& table, const std::vector<Values>& rows
 }
 
 void ScriptedServer::run(Sink& sink) { impl_->run(sink); }
-
-void ScriptedServer::run(const std::function<void(Transaction&)>& callback) {
-  WriteOnly sink(callback);
-  impl_->run(sink);
-}
-
 void ScriptedServer::poll(Sink& sink) { impl_->poll(sink); }
 void ScriptedServer::crash_before_flush(Sink& sink) { impl_->crash_before_flush(sink); }
 void ScriptedServer::crash_after_flush(Sink& sink) { impl_->crash_after_flush(sink); }

@@ -19,7 +19,7 @@ std::shared_ptr<Type> user_type(std::string name, Type::Kind kind) {
   return std::make_shared<Type>(Type{TypeId{next_oid()}, "public", std::move(name), kind});
 }
 
-std::vector<Column> columns_of(const TableDefinition& table) {
+std::vector<Column> columns_of(const TableLayout& table) {
   std::vector<Column> columns;
   for (const auto& [name, type] : table.columns) {
     columns.push_back({name, type.type()->id, -1, table.identity == ReplicaIdentity::full, type.type()});
@@ -60,10 +60,10 @@ ColumnType ColumnType::composite(std::string name, const std::vector<std::pair<s
   return ColumnType(composite);
 }
 
-Table::Table(const TableDefinition& definition) : Table(RelationId{next_oid()}, definition) {}
+Table::Table(const TableLayout& layout) : Table(RelationId{next_oid()}, layout) {}
 
-Table::Table(RelationId id, const TableDefinition& definition)
-    : relation_(std::make_shared<const Relation>(id, definition.schema, definition.name, definition.identity,
-                                                 columns_of(definition))) {}
+Table::Table(RelationId id, const TableLayout& layout)
+    : relation_(std::make_shared<const Relation>(id, layout.schema, layout.name, layout.identity, columns_of(layout))) {
+}
 
 }  // namespace spillway::testing

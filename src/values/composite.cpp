@@ -22,17 +22,30 @@ Composite::Composite(const Value& value) : whole_(value.part({}, value.type())) 
 }
 
 Value Composite::operator[](std::size_t position) const {
-  if (position >= size()) whole_.fail(fmt::format("it has {} fields, so none at position {}", size(), position));
+  if (position >= size()) fail_without(fmt::format("at position {}", position));
   const auto& text = fields_[position];
   return whole_.part(text ? Cell{*text, ValueState::present} : Cell{{}, ValueState::null},
                      *type().fields[position].type);
 }
 
 Value Composite::operator[](std::string_view field) const {
+  if (const auto value = find(field)) return *value;
+  fail_without(fmt::format("\"{}\"", field));
+}
+
+std::optional<Value> Composite::find(std::string_view field) const {
   for (std::size_t position = 0; position < size(); ++position) {
     if (type().fields[position].name == field) return (*this)[position];
   }
-  whole_.fail(fmt::format("it has no field \"{}\"", field));
+  return std::nullopt;
+}
+
+void Composite::fail_without(std::string_view wanted) const {
+  std::vector<std::string_view> names;
+  for (const Type::Field& field : type().fields) names.push_back(field.name);
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("this {} in column \"{}\" of {} has no field {}; it has: {}", type().name,
+                          whole_.column().name, whole_.relation().qualified_name(), wanted, fmt::join(names, ", ")));
 }
 
 void detail::fail_tuple_size(const Value& composite, std::size_t tuple_size) {

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include <fmt/format.h>
-#include <spillway/error.hpp>
 
 #include "model/text.hpp"
 #include "values/decimal.hpp"
@@ -72,12 +71,8 @@ Bytes Converter<Bytes>::convert(const Value& value) {
 }
 
 Lsn Converter<Lsn>::convert(const Value& value) {
-  const std::string_view text = value.text();
-  try {
-    return Lsn::parse(text);
-  } catch (const Error&) {  // whose message quotes the text
-    value.fail("it is not a WAL position");
-  }
+  if (const auto position = model::parse_lsn(value.text())) return *position;
+  value.fail("it is not a WAL position");
 }
 
 }  // namespace spillway

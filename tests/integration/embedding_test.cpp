@@ -284,6 +284,7 @@ TEST(Running, AnEventLoopNeedsOnlyTheDescriptor) {
     EXPECT_LE(scene.sink.lines().size(), before + 2);
   }
   for (int spare_turns = 5; is_readable(100ms); --spare_turns) ASSERT_TRUE(spare_turns > 0 && stream.poll(scene.sink));
+  EXPECT_THROW(stream.run([](Transaction&) {}), Error) << "another sink must not take over a run";
 
   stream.stop();
   ASSERT_TRUE(is_readable(patience));

@@ -192,11 +192,35 @@ TEST_F(PostgresSink, ReportsAMistakenTargetWithoutItsPassword) {
   for (const auto& [conninfo, complaint] : {
            std::pair{source.conninfo() + " dbname=absent password=secret", "\"absent\" does not exist"},
            std::pair{"host=127.0.0.1 password=secret port=" + std::to_string(free_port()), "the target is down"},
-           std::pair{std::string("postgresql://u:secret@[/db"), "invalid_option"},
+           std::pair{source.conninfo() + " sslmode=maybe password=secret", "invalid sslmode"},
        }) {
     connect_as(conninfo);
     EXPECT_THAT(halt(), AllOf(HasSubstr(complaint), Not(HasSubstr("secret"))));
   }
+}
+
+TEST_F(PostgresSink, RefusesAtOnceATargetWhosePasswordWouldPassForSomethingElse) {
+  Stream stream(options);
+  for (const char* conninfo : {"postgresql://u:secret@[/db", "postgresql://u:a@secret@localhost/db",
+                               "postgresql://u:1/secret@localhost/db", "postgres//u:secret@localhost/db"}) {
+    EXPECT_THAT([&] { return make_postgres_sink(stream, {.conninfo = conninfo}); },
+                testing::ThrowsMessage<Error>(AllOf(HasSubstr("the target's conninfo"), Not(HasSubstr("secret")))));
+  }
+}
+
+TEST_F(PostgresSink, RefusesNamesThatItWouldCutShort) {
+  start("create table a(id int); create table b(id int)");
+  source.exec("insert into a values (1); insert into b values (2)");
+  std::string prefix(63, 'x');
+  make_sink = [&](Stream& stream) {
+    return make_postgres_sink(stream, {.conninfo = target->uri(), .target_of = [&](const TableName& table) {
+                                         return TableName{.name = prefix + table.name};
+                                       }});
+  };
+  EXPECT_THAT(halt(), AllOf(HasSubstr("schema_conflict"), HasSubstr("63 bytes")));
+  prefix.pop_back();
+  catch_up();
+  EXPECT_EQ(target->run("table " + prefix + 'b'), Rows{{"2"}});
 }
 
 TEST(PostgresSinkOutage, WaitsForATargetThatCrashedWithAsynchronousCommit) {

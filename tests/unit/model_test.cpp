@@ -68,7 +68,7 @@ TEST(Conninfo, TakesWhatPsqlTakes) {
       {" postgres://db/shop?user=me&password=a%20b%40/", full},
       {"postgresql://a:1,b:2/?user=me@corp", {{"host", "a,b"}, {"port", "1,2"}, {"user", "me@corp"}}},
   };
-  for (const auto& [text, expected] : cases) EXPECT_EQ(source::parse_conninfo(text), expected) << text;
+  for (const auto& [text, expected] : cases) EXPECT_EQ(parse_conninfo(text), expected) << text;
 }
 
 TEST(Conninfo, IsRefusedWithoutRepeatingAPassword) {
@@ -88,11 +88,10 @@ TEST(Conninfo, IsRefusedWithoutRepeatingAPassword) {
            "postgresql://me:hunter2@[::1/shop",
            "postgresql://db/shop?password=my&hunter2",
        }) {
-    EXPECT_TRUE(fails_with(ErrorCode::invalid_option, [&] { static_cast<void>(source::parse_conninfo(text)); }))
-        << text;
+    EXPECT_TRUE(fails_with(ErrorCode::invalid_option, [&] { static_cast<void>(parse_conninfo(text)); })) << text;
   }
   EXPECT_TRUE(fails_with(
-      ErrorCode::invalid_option, [] { static_cast<void>(source::parse_conninfo("hots=db")); }, "hots"));
+      ErrorCode::invalid_option, [] { static_cast<void>(parse_conninfo("hots=db")); }, "hots"));
 }
 
 std::chrono::microseconds pause_after(Pacer& pacer, int messages, std::size_t size, std::chrono::microseconds lag) {

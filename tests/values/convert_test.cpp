@@ -2,7 +2,7 @@
 #include <limits>
 #include <unordered_set>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <spillway/spillway.hpp>
 
 #include "values/samples.hpp"
@@ -223,8 +223,12 @@ TEST(Convert, Composites) {
   const auto fields = sample("(7,x)").as<Composite>();
   EXPECT_EQ(fields["n"].as<int>(), 7);
   EXPECT_EQ(fields[1].text(), "x");
-  EXPECT_THROW(static_cast<void>(fields["missing"]), Error);
-  EXPECT_THROW(static_cast<void>(fields[2]), Error);
+  EXPECT_EQ(fields.find("s")->text(), "x");
+  EXPECT_FALSE(fields.find("missing"));
+  const auto lists_the_fields = testing::ThrowsMessage<Error>(
+      testing::AllOf(testing::StartsWith("invalid_argument"), testing::EndsWith("it has: n, s")));
+  EXPECT_THAT([&] { return fields["missing"]; }, lists_the_fields);
+  EXPECT_THAT([&] { return fields[2]; }, lists_the_fields);
 
   EXPECT_TRUE(refuses<std::tuple<int>>(sample("(7,x)"), "the tuple has 1"));
   EXPECT_TRUE(refuses<Composite>(Sample("text")("(7,x)"), "composite type"));

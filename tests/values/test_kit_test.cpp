@@ -7,12 +7,7 @@
 namespace {
 
 using namespace spillway;
-using spillway::testing::ColumnType;
-using spillway::testing::Script;
-using spillway::testing::ScriptedServer;
-using spillway::testing::Table;
-using spillway::testing::TableDefinition;
-using spillway::testing::unchanged;
+using namespace spillway::testing;
 using Lines = std::vector<std::string>;
 
 /// Notes each change as JSON without its table's name, and each other call as a word.
@@ -28,6 +23,7 @@ struct Recorder : Sink {
       if (change.op() == Op::message) line += ' ' + std::string(change.message().content);
       if (change.op() == Op::truncate && change.truncate().cascade) line += " cascade";
       if (change.op() == Op::schema) line += " added " + change.schema_change().added.at(0).name;
+      if (change.backfilling()) line += " backfilling";
       if (!txn.origin().empty()) line += " from " + std::string(txn.origin());
       lines.push_back(line);
     }
@@ -61,19 +57,19 @@ class TestKit : public ::testing::Test {
   Lsn commit_row(int id) { return server.commit(Script().insert(t, {id, nullptr})); }
   static std::string inserted(int id) { return R"(insert {"id":)" + std::to_string(id) + R"(,"v":null})"; }
 
-  TableDefinition definition{.name = "t", .columns = {{"id", TypeId::int4}, {"v", TypeId::text}}, .key = {"id"}};
-  const Table t{definition};
+  TableLayout layout{.name = "t", .columns = {{"id", TypeId::int4}, {"v", TypeId::text}}, .key = {"id"}};
+  const Table t{layout};
   ScriptedServer server;
   Recorder sink;
 };
 
 TEST_F(TestKit, SendsWhatTheReplicaIdentityGivesInMemoryOrSpilled) {
-  definition.identity = ReplicaIdentity::full;
-  const Table full(definition);
+  layout.identity = ReplicaIdentity::full;
+  const Table full(layout);
   Script script;
   script.insert(t, {1, "a"}).update(t, {1, unchanged}).update(t, {1, "a"}, {1, "b"}).update(t, {1}, {2, "b"});
   script.remove(t, {2, "b"}).update(full, {1, "a"}, {2, unchanged}).remove(full, {2, "a"});
-  script.truncate({t, full}, {.cascade = true, .restart_identity = false}).message("prefix", "hello");
+  script.truncate({t, full}, {.cascade = true}).message("prefix", "hello");
   const Lines expected{R"(insert {"id":1,"v":"a"})",
                        R"(update {"id":1})",
                        R"(update {"id":1,"v":"b"})",
@@ -108,13 +104,34 @@ TEST_F(TestKit, SnapshotsMessagesAndSchemaChangesAcrossRuns) {
   server.snapshot(t, {{1, "a\t\\\n"}, {2, nullptr}});
   server.emit_message("prefix", "loose");
   server.crash_after_flush(sink);
-  EXPECT_EQ(sink.take(), (Lines{"reset", R"(read {"id":1,"v":"a\t\\\n"})", R"(read {"id":2,"v":null})", "message loose",
-                                "complete"}));
+  EXPECT_EQ(sink.take(), (Lines{"reset backfilling", R"(read {"id":1,"v":"a\t\\\n"} backfilling)",
+                                R"(read {"id":2,"v":null} backfilling)", "message loose", "complete"}));
 
-  definition.columns.emplace_back("w", TypeId::int2);
-  server.commit(Script().insert(t.altered(definition), {3, std::nullopt, 4}));
+  layout.columns.emplace_back("w", TypeId::int2);
+  server.commit(Script().insert(t.altered(layout), {3, std::nullopt, 4}));
   server.run(sink);
   EXPECT_EQ(sink.take(), (Lines{"schema added w", R"(insert {"id":3,"v":null,"w":4})"}));
+}
+
+TEST_F(TestKit, ReportsTheEndOfEverySnapshotOfAConnection) {
+  for (int round = 0; round < 2; ++round) {
+    server.snapshot(t, {});
+    server.poll(sink);
+    EXPECT_EQ(sink.take(), (Lines{"reset backfilling", "complete"}));
+  }
+}
+
+TEST_F(TestKit, ARetryBeforeACrashRepeatsAllThatTheSinkHasNotFlushed) {
+  server = ScriptedServer({.batch = {.transactions = 1}});
+  const Lsn first = commit_row(1);
+  const Lsn second = commit_row(2);
+  std::vector<Lsn> written;
+  CallbackSink hesitant([&](Transaction& txn) {
+    written.push_back(txn.end_lsn());
+    if (written.size() == 2) throw RetryLater();
+  });
+  server.crash_before_flush(hesitant);
+  EXPECT_EQ(written, (std::vector{first, second, first, second}));
 }
 
 TEST_F(TestKit, CrashesRepeatWhatWasNotDurable) {

@@ -11,7 +11,7 @@ namespace spillway {
 
 /// docs/mirrors.md says more about each.
 struct PostgresSinkOptions {
-  /// The target: any libpq connection string or URI.
+  /// The target, in any form that `Options::conninfo` takes.
   std::string conninfo{};
   /// Tells this stream's checkpoint from others in the same target. By default, the slot's name.
   std::string name{};
@@ -22,7 +22,8 @@ struct PostgresSinkOptions {
 };
 
 /// A sink that keeps a copy of the published tables in a PostgreSQL database, where each transaction takes effect
-/// exactly once. It is for `stream` alone, which must outlive it. Connects only when run. Link `spillway::postgres`.
+/// exactly once. It is for `stream` alone, which must outlive it. Throws `invalid_option`, and connects only when run.
+/// Link `spillway::postgres`.
 [[nodiscard]] std::unique_ptr<Sink> make_postgres_sink(Stream& stream, PostgresSinkOptions options);
 
 }  // namespace spillway

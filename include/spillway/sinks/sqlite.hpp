@@ -23,7 +23,8 @@ struct SqliteSinkOptions {
 };
 
 /// A sink that keeps a copy of the published tables in a SQLite file, where each transaction takes effect exactly
-/// once. It is for `stream` alone, which must outlive it. Opens the file only when run. Link `spillway::sqlite`.
+/// once. It is for `stream` alone, which must outlive it. Throws `invalid_option`, and opens the file only when run.
+/// Link `spillway::sqlite`.
 [[nodiscard]] std::unique_ptr<Sink> make_sqlite_sink(Stream& stream, SqliteSinkOptions options);
 
 }  // namespace spillway

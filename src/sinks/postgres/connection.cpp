@@ -11,8 +11,6 @@ namespace {
 /// Bounds the answers that wait in libpq's buffer.
 constexpr std::size_t max_outstanding = 2048;
 
-std::string first_line(std::string_view message) { return std::string(message.substr(0, message.find('\n'))); }
-
 std::string_view field(const PGresult* result, int name) {
   const char* text = PQresultErrorField(result, name);
   return text == nullptr ? "" : text;
@@ -39,29 +37,34 @@ std::string describe(const PGresult* result, bool carries_rows) {
 
 }  // namespace
 
-Connection::Connection(const std::string& conninfo, std::chrono::milliseconds timeout) {
-  // Later entries win, `dbname` stands for all that `conninfo` says, and a null ends each list.
-  const std::string seconds = std::to_string(std::chrono::ceil<std::chrono::seconds>(timeout).count());
-  const std::array<const char*, 8> keys{"connect_timeout",     "fallback_application_name", "keepalives_idle",
-                                        "keepalives_interval", "keepalives_count",          "dbname",
-                                        "client_encoding"};
-  const std::array<const char*, 8> values{seconds.c_str(), "spillway", "30", "10", "3", conninfo.c_str(), "UTF8"};
+Connection::Connection(ConnectionParameters target, std::chrono::milliseconds timeout) {
+  target.insert({{"connect_timeout", std::to_string(std::chrono::ceil<std::chrono::seconds>(timeout).count())},
+                 {"fallback_application_name", "spillway"},
+                 {"keepalives_idle", "30"},
+                 {"keepalives_interval", "10"},
+                 {"keepalives_count", "3"}});
+  target["client_encoding"] = "UTF8";
+  std::vector<const char*> keys(target.size() + 1);  // a null ends each list
+  std::vector<const char*> values(keys.size());
+  for (std::size_t n = 0; const auto& [key, value] : target) {
+    keys[n] = key.c_str();
+    values[n++] = value.c_str();
+  }
   const auto connect = [&] {
-    connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+    connection_.reset(PQconnectdbParams(keys.data(), values.data(), 0));
     return PQstatus(connection_.get()) == CONNECTION_OK;
+  };
+  const auto complaint = [&] {
+    const std::string message = PQerrorMessage(connection_.get());
+    return message.substr(0, message.find('\n'));
   };
 
   if (!connect()) {
-    const PGPing server = PQpingParams(keys.data(), values.data(), 1);
-    // libpq's complaint about a connection string quotes it, password and all.
-    if (server == PQPING_NO_ATTEMPT) throw Error(ErrorCode::invalid_option, "libpq rejects the target's conninfo");
-    if (server != PQPING_OK) {
-      throw Unreachable("the target is down: " + first_line(PQerrorMessage(connection_.get())));
-    }
+    const PGPing server = PQpingParams(keys.data(), values.data(), 0);
+    if (server == PQPING_NO_ATTEMPT) throw Error(ErrorCode::invalid_option, "in the target's conninfo: " + complaint());
+    if (server != PQPING_OK) throw Unreachable("the target is down: " + complaint());
     // It may have come up between the two attempts.
-    if (!connect()) {
-      throw Error(ErrorCode::sink_failed, "the target refuses us: " + first_line(PQerrorMessage(connection_.get())));
-    }
+    if (!connect()) throw Error(ErrorCode::sink_failed, "the target refuses us: " + complaint());
   }
   // A trigger's notice may quote a row.
   PQsetNoticeReceiver(

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include <libpq-fe.h>
+#include <spillway/conninfo.hpp>
 
 #include "sinks/sql/database.hpp"
 
@@ -32,8 +33,8 @@ struct CopyCommand {
 /// prepares what comes next. A failure surfaces in a later call, and in the order of the statements.
 class Connection {
  public:
-  /// Throws `Unreachable`, or `sink_failed` if a server is there and refuses.
-  Connection(const std::string& conninfo, std::chrono::milliseconds timeout);
+  /// Throws `invalid_option`, `Unreachable`, or `sink_failed` if a server is there and refuses.
+  Connection(ConnectionParameters target, std::chrono::milliseconds timeout);
 
   /// Waits for this statement and all before it.
   sql::Rows query(const std::string& sql, const std::vector<std::string>& parameters = {});

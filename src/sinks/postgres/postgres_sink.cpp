@@ -24,20 +24,20 @@ constexpr const char* settings_query = R"(
     ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), ('transaction_timeout', '0'),
     -- Let go of the checkpoint soon after our host has vanished.
     ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),
+    -- Commit durably, also after a reload of the configuration.
+    ('synchronous_commit', coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'local')),
     -- See `Statements`.
     ('plan_cache_mode', 'force_generic_plan'), ('enable_seqscan', 'off'), ('jit', 'off')
   ) wanted(name, value) using (name))";
 
 /// Replica mode turns off triggers and foreign keys: the source has applied them, and sends what they did.
 constexpr const char* replica_mode_query = R"(
-  do $$ begin
-    if current_setting('synchronous_commit') = 'off' then set synchronous_commit = local; end if;
-    begin set session_replication_role = replica; exception when insufficient_privilege then null; end;
-  end $$)";
+  do $$ begin set session_replication_role = replica; exception when insufficient_privilege then null; end $$)";
 
 class PostgresDatabase final : public sql::Database {
  public:
-  PostgresDatabase(const std::string& conninfo, std::chrono::milliseconds timeout) : connection_(conninfo, timeout) {
+  PostgresDatabase(const ConnectionParameters& target, std::chrono::milliseconds timeout)
+      : connection_(target, timeout) {
     connection_.query(settings_query);
     connection_.query(replica_mode_query);
     replica_mode_ = connection_.query("show session_replication_role")[0][0] == "replica";
@@ -63,6 +63,15 @@ class PostgresDatabase final : public sql::Database {
   }
 
   [[nodiscard]] std::string fold(std::string_view identifier) const override { return std::string(identifier); }
+
+  // The limit is in the database's encoding, where a name may be shorter than in ours.
+  void check_length(const std::string& identifier) override {
+    constexpr std::size_t longest = 63;
+    if (identifier.size() <= longest || query("select $1::text::name", {identifier})[0][0] == identifier) return;
+    throw Error(ErrorCode::schema_conflict,
+                fmt::format("the name {} is longer than the {} bytes that the target keeps. Choose a shorter one",
+                            quote(identifier), longest));
+  }
 
   /// Text can hold the values of a type that the target lacks.
   std::string type_for(const Column& /*column*/, const ColumnDefinition& definition) override {
@@ -132,6 +141,8 @@ class PostgresDatabase final : public sql::Database {
 
  private:
   std::optional<TableFacts> read_facts(const TableName& table) {
+    check_length(table.schema);
+    check_length(table.name);
     backlog_.send();
     return TableFacts::read(connection_, table);
   }
@@ -147,16 +158,24 @@ class PostgresDatabase final : public sql::Database {
   std::map<std::string, bool> has_type_;
 };
 
+ConnectionParameters parse_target(std::string_view conninfo) {
+  try {
+    return parse_conninfo(conninfo);
+  } catch (const Error& error) {
+    throw Error(error.code(), "the target's " + error.message());
+  }
+}
+
 /// Waits out a target that has gone down for as long as it takes. One that is not there at the start, or that has begun
 /// to refuse us, is given `Options::connect_patience`.
 class Connector {
  public:
-  Connector(std::string conninfo, const Options& options)
-      : conninfo_(std::move(conninfo)), timeout_(options.connect_timeout), patience_(options.connect_patience) {}
+  Connector(std::string_view conninfo, const Options& options)
+      : target_(parse_target(conninfo)), timeout_(options.connect_timeout), patience_(options.connect_patience) {}
 
   std::unique_ptr<sql::Database> operator()() {
     try {
-      auto database = std::make_unique<PostgresDatabase>(conninfo_, timeout_);
+      auto database = std::make_unique<PostgresDatabase>(target_, timeout_);
       reached_ = true;
       failing_since_.reset();
       return database;
@@ -176,7 +195,7 @@ class Connector {
     return now - *failing_since_ >= patience_;
   }
 
-  std::string conninfo_;
+  ConnectionParameters target_;
   std::chrono::milliseconds timeout_;
   std::chrono::milliseconds patience_;
   bool reached_ = false;
@@ -193,7 +212,7 @@ std::unique_ptr<Sink> make_postgres_sink(Stream& stream, PostgresSinkOptions opt
   return sql::make_mirror(stream, {.name = std::move(options.name),
                                    .checkpoint_table = std::move(options.checkpoint_table),
                                    .target_of = std::move(options.target_of),
-                                   .connect = postgres::Connector(std::move(options.conninfo), stream.options())});
+                                   .connect = postgres::Connector(options.conninfo, stream.options())});
 }
 
 }  // namespace spillway

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,6 +84,8 @@ class Database {
 
   /// The same for two identifiers exactly when the database takes them for one.
   [[nodiscard]] virtual std::string fold(std::string_view identifier) const = 0;
+  /// Throws `schema_conflict` if the database would cut the identifier short, and so might take it for another.
+  virtual void check_length(const std::string& /*identifier*/) {}
   /// The type that a new column gets.
   [[nodiscard]] virtual std::string type_for(const Column& column, const ColumnDefinition& definition) = 0;
 

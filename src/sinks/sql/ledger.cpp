@@ -21,6 +21,7 @@ Ledger::Ledger(Database& database, const TableName& checkpoint_table, std::strin
       name_(std::move(name)),
       checkpoints_(quote(checkpoint_table)),
       tables_(quote(tables(checkpoint_table).back())) {
+  database_.check_length(tables(checkpoint_table).back().name);
   if (!database_.inspect(checkpoint_table)) create_tables(checkpoint_table);
   load();
 }

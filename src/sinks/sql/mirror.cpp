@@ -155,6 +155,7 @@ class Mirror final : public Sink {
 }  // namespace
 
 std::unique_ptr<Sink> make_mirror(Stream& stream, MirrorOptions options) {
+  if (options.checkpoint_table.name.empty()) throw Error(ErrorCode::invalid_option, "checkpoint_table needs a name");
   return std::make_unique<Mirror>(stream, std::move(options));
 }
 

@@ -19,7 +19,7 @@ TableRegistry::TableRegistry(Stream& stream, const MirrorOptions& options, Datab
 
 std::unique_ptr<TableWriter> TableRegistry::open(const Relation& relation, const SchemaChange* change,
                                                  Purpose purpose) {
-  const TableName name{relation.schema(), relation.name()};
+  const TableName& name = relation.table_name();
   const TableName target = options_.target_of(name);
   refuse_reserved(relation, target);
 
@@ -59,7 +59,7 @@ void TableRegistry::copy_again(RelationId table, std::string_view reason) {
   TableRecord record = ledger_.records().at(table);
   record.needs_copy = true;
   ledger_.store(record);
-  stream_.options().logger->warn("copying {}.{} again: {}", record.source.schema, record.source.name, reason);
+  stream_.options().logger->warn("copying {} again: {}", record.source.to_string(), reason);
   stream_.request_snapshot({record.source});
 }
 
@@ -105,11 +105,11 @@ bool TableRegistry::take_over(const Relation& relation, const TableName& target,
   if (occupant == occupants_.end() || occupant->second == relation.id()) return false;
   TableRecord other = ledger_.records().at(occupant->second);
 
-  if (other.source != TableName{relation.schema(), relation.name()} && source_.publishes(other.source)) {
+  if (other.source != relation.table_name() && source_.publishes(other.source)) {
     throw Error(ErrorCode::schema_conflict,
-                fmt::format("{}.{} and {} would both be copied to {}, as their names collide in the target, by letter "
+                fmt::format("{} and {} would both be copied to {}, as their names collide in the target, by letter "
                             "case for example. Rename or unpublish one, or set target_of",
-                            other.source.schema, other.source.name, relation.qualified_name(), quote(target)));
+                            other.source.to_string(), relation.qualified_name(), quote(target)));
   }
   if (TableShaper table(database_, source_, relation, target); purpose != Purpose::reset && table.has_rows()) {
     table.conflict("it has replaced a table of the same name, whose rows the target still holds",

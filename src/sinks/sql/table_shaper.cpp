@@ -34,6 +34,7 @@ bool same_set(const Names& a, const Names& b) { return std::is_permutation(a.beg
 
 TableShaper::TableShaper(Database& database, Catalog& source, const Relation& relation, TableName target)
     : database_(database), source_(source), relation_(relation), target_(std::move(target)) {
+  for (const Column& column : relation_.columns()) database_.check_length(column.name);
   refuse_colliding_columns();
   table_ = database_.inspect(target_);
 }
@@ -93,9 +94,10 @@ void TableShaper::follow_retype(const SchemaChange& change, const SchemaChange::
   const std::string& name = retyped.after.name;
   const TargetColumn* column = find(name);
   if (column == nullptr) return;
+  const std::size_t index = relation_.find(name).value();
   const std::size_t old_index = change.before->find(name).value();
   const std::string before = database_.type_for(retyped.before, source_.describe(*change.before).columns[old_index]);
-  const std::string after = type_for(relation_.find(name).value());
+  const std::string after = type_for(index);
 
   if (widens(retyped.before, retyped.after)) {
     if (column->type == before && before != after) database_.retype_column(target_, name, after);
@@ -104,8 +106,7 @@ void TableShaper::follow_retype(const SchemaChange& change, const SchemaChange::
   // The source has rewritten its values in a way that the stream does not show. Only the user can repeat that.
   const bool converted = before != after;
   if (column->type == after && (converted || !keeps_rows || !has_rows())) return;
-  conflict(fmt::format("its column {} has a new type, {}", quote(name),
-                       definition().columns[relation_.find(name).value()].type),
+  conflict(fmt::format("its column {} has a new type, {}", quote(name), definition().columns[index].type),
            converted ? fmt::format("Convert the column to {} in the target too", after)
                      : "The target cannot repeat the conversion");
 }
@@ -136,11 +137,10 @@ bool TableShaper::supply_column(std::size_t index, const SchemaChange* change,
 }
 
 bool TableShaper::has_own_columns() const {
-  const auto shared = std::count_if(relation_.columns().begin(), relation_.columns().end(),
-                                    [&](const Column& column) { return find(column.name) != nullptr; });
-  return shared < std::count_if(
-                      table_->columns.begin(), table_->columns.end(),
-                      [](const TargetColumn& column) { return !column.generated; });
+  const auto is_shared = [&](const Column& column) { return find(column.name) != nullptr; };
+  const auto is_stored = [](const TargetColumn& column) { return !column.generated; };
+  return std::count_if(table_->columns.begin(), table_->columns.end(), is_stored) >
+         std::count_if(relation_.columns().begin(), relation_.columns().end(), is_shared);
 }
 
 Mapping TableShaper::mapping() const {
