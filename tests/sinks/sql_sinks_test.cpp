@@ -62,6 +62,16 @@ TEST_P(SqlSinks, TellsApartTheRowsOfATableWithoutAKey) {
           "update log set note = 'x' where rowid is null", "update log set note = note"});
 }
 
+TEST_P(SqlSinks, FollowsTablesWithAsManyColumnsAsThereCanBe) {
+  std::string columns = "id int2";
+  for (int n = 2; n <= 1600; ++n) columns += fmt::format(", c{0} int2 default {0}", n);
+  start("create table keyless(" + columns + R"(); alter table keyless replica identity full;
+        create table keyed(like keyless including all, primary key (id)))");
+  mirror({"insert into keyless values (1), (1), (2)", "insert into keyed values (1), (2)"});
+  mirror(
+      {"update keyless set c1600 = 0 where id = 1", "delete from keyless where id = 2", "update keyed set id = -id"});
+}
+
 TEST_P(SqlSinks, FollowsEveryKindOfIdentity) {
   start(R"(create table by_code(id int primary key, code text not null unique);
            alter table by_code replica identity using index by_code_code_key;

@@ -9,16 +9,38 @@ namespace {
 
 using sql::quote;
 
+enum class Side : std::uint8_t { both, old_values, new_values };
+
 /// The parameters as a table `s` with the columns `kept`, `old1`..., `new1`... and `position`, numbered as in the
 /// relation.
-std::string parameter_rows(const Statement& statement) {
-  std::vector<std::string> names{"kept"};
-  for (const std::uint16_t column : statement.old_columns) names.push_back(fmt::format("old{}", column));
-  for (const std::uint16_t column : statement.new_columns) names.push_back(fmt::format("new{}", column));
+std::string parameter_rows(const Statement& statement, Side side = Side::both) {
+  std::vector<std::string> names;
   std::vector<std::string> arrays;
-  for (std::size_t n = 1; n <= names.size(); ++n) arrays.push_back(fmt::format("unnest(${}::text[])", n));
+  std::size_t parameter = 0;
+  const auto next = [&](std::string name, bool wanted) {
+    ++parameter;
+    if (!wanted) return;
+    names.push_back(std::move(name));
+    arrays.push_back(fmt::format("unnest(${}::text[])", parameter));
+  };
+  next("kept", true);
+  for (const std::uint16_t column : statement.old_columns) next(fmt::format("old{}", column), side != Side::new_values);
+  for (const std::uint16_t column : statement.new_columns) next(fmt::format("new{}", column), side != Side::old_values);
   return fmt::format("rows from ({}) with ordinality s({}, position)", fmt::join(arrays, ", "), fmt::join(names, ", "));
 }
+
+// `is true` keeps the IN a hashed test, and a full join is never a loop, whatever the planner takes the sizes for. The
+// old and new values of a wide table would be more columns than one list may have, so they stay apart.
+constexpr std::string_view rows_paired_by_scan = R"((
+  with wanted as (select *, row({wanted})::text as image from {old_values}),
+  stored as (select tableoid as part, ctid as place, row({stored})::text as image from {table}
+             where {narrowing} and (row({stored})::text in (select image from wanted)) is true),
+  pairs as (select position, part, place
+            from (select position, image, row_number() over (partition by image collate "C") as nth from wanted) w
+            full join (select *, row_number() over (partition by image collate "C") as nth from stored) f
+            using (image, nth)),
+  paired as materialized (select * from pairs full join {new_values} using (position) order by position)
+  select * from paired where position is not null) s)";
 
 }  // namespace
 
@@ -110,23 +132,14 @@ Statements::Pairing Statements::pair(const Statement& statement, const TableFact
 // and which makes NULLs equal. The n-th of several equal parameter rows gets the n-th such row of the table.
 Statements::Pairing Statements::pair_by_scan(const Statement& statement) const {
   std::vector<std::string> wanted;
-  std::vector<std::string> stored;
+  const sql::Names stored = sql::names_of(*mapping_.relation, statement.old_columns);
   for (const std::uint16_t index : statement.old_columns) {
     wanted.push_back(fmt::format("old{}::{}", index, column(index).type));
-    stored.push_back(quote(column(index).name));
   }
-  // `is true` keeps the IN a hashed test, and a full join is never a loop, whatever the planner takes the sizes for.
-  return {fmt::format(
-              "(with wanted as (select *, row({0})::text as image from {1}), "
-              "stored as (select tableoid as part, ctid as place, row({2})::text as image from {3} "
-              "where {4} and (row({2})::text in (select image from wanted)) is true), "
-              "pairs as materialized (select * "
-              "from (select *, row_number() over (partition by image collate \"C\") as nth from wanted) w full join "
-              "(select *, row_number() over (partition by image collate \"C\") as nth from stored) f "
-              "using (image, nth) order by position) "
-              "select * from pairs where position is not null) s",
-              fmt::join(wanted, ", "), parameter_rows(statement), fmt::join(stored, ", "), table_,
-              narrowing(statement.old_columns)),
+  return {fmt::format(rows_paired_by_scan, fmt::arg("table", table_), fmt::arg("wanted", fmt::join(wanted, ", ")),
+                      fmt::arg("stored", quote(stored)), fmt::arg("narrowing", narrowing(statement.old_columns)),
+                      fmt::arg("old_values", parameter_rows(statement, Side::old_values)),
+                      fmt::arg("new_values", parameter_rows(statement, Side::new_values))),
           "t.ctid = s.place and t.tableoid = s.part"};
 }
 
