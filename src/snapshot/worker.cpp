@@ -11,17 +11,24 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view release_locks = "ROLLBACK TO unlocked";
 
-// Reading the catalogs shows the snapshot's past, and these functions show the present.
-constexpr std::string_view lock_and_compare = R"(
-  SELECT {columns} {rows} AND ctid IS NULL AND xmin IS NULL LIMIT 0;
-  SELECT pg_relation_filenode({id}) = {filenode} AND {name}::regclass = {named}
-    AND ({named} = {id} OR {named} IN (SELECT relid FROM pg_partition_ancestors({id}))) AND NOT EXISTS (
-      SELECT FROM pg_attribute WHERE attrelid = {named} AND attnum > 0 AND NOT attisdropped AND attname::text
+// Reading the catalogs shows the snapshot's past, and these functions show the present. It takes the part and its
+// file, the table through which it is read and that table's name, and the row filters. Planning it for each table would
+// take longer than to copy a small one.
+constexpr std::string_view prepare_inspection = R"(
+  SET plan_cache_mode = force_generic_plan;
+  PREPARE inspect(oid, oid, oid, text, oid[]) AS
+  SELECT pg_relation_filenode($1) = $2 AND $4::regclass = $3
+    AND ($3 = $1 OR $3 IN (SELECT relid FROM pg_partition_ancestors($1))) AND NOT EXISTS (
+      SELECT FROM pg_attribute WHERE attrelid = $3 AND attnum > 0 AND NOT attisdropped AND attname::text
         IS DISTINCT FROM (pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum)).object_names[3]),
-    pg_relation_size({id}) / current_setting('block_size')::int, pg_table_size({id}), {row_filter})";
+    pg_relation_size($1) / current_setting('block_size')::int, pg_table_size($1), coalesce({}, 'true'))";
 
-constexpr std::string_view row_filter_of =
-    "(SELECT string_agg('(' || pg_get_expr(prqual, prrelid) || ')', ' OR ') FROM pg_publication_rel WHERE oid IN ({}))";
+constexpr std::string_view row_filter_since_15 = R"(
+  (SELECT string_agg('(' || pg_get_expr(prqual, prrelid) || ')', ' OR ') FROM pg_publication_rel WHERE oid = ANY ($5)))";
+
+constexpr std::string_view lock_and_inspect = R"(
+  SELECT {} {} AND ctid IS NULL AND xmin IS NULL LIMIT 0;
+  EXECUTE inspect({}, {}, {}, {}, '{{{}}}'))";
 
 // With any other plan, each range would read the whole table.
 constexpr std::string_view scan_by_ctid =
@@ -43,9 +50,10 @@ bool is_overtaken(std::string_view sqlstate) {
 
 Worker::Worker(source::Connection connection, const std::string& snapshot) : connection_(std::move(connection)) {
   connection_.query(
-      fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT {}; SET lock_timeout = "
-                  "'1s'; SAVEPOINT unlocked",
-                  source::literal(snapshot)));
+      fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT {}; "
+                  "SET lock_timeout = '1s'; {}; SAVEPOINT unlocked",
+                  source::literal(snapshot),
+                  fmt::format(prepare_inspection, connection_.major_version() < 15 ? "NULL" : row_filter_since_15)));
 }
 
 void Worker::use_database_encoding() {
@@ -69,15 +77,12 @@ Worker::Entrance Worker::find_entrance(const Relation& relation, RelationId id, 
 }
 
 std::optional<Worker::Locked> Worker::lock(const PublishedTable& table, const Relation& relation, RelationId part) {
-  const std::vector<std::uint32_t> filters = table.row_filters();
   const Part& surveyed = table.parts.at(part);
   try {
     const Entrance entrance = find_entrance(relation, part, surveyed);
-    const source::Result result = connection_.query(fmt::format(
-        lock_and_compare, fmt::arg("columns", column_list(relation)), fmt::arg("rows", entrance.rows),
-        fmt::arg("name", source::literal(entrance.sql_name)), fmt::arg("named", model::raw(entrance.id)),
-        fmt::arg("id", model::raw(part)), fmt::arg("filenode", surveyed.filenode),
-        fmt::arg("row_filter", filters.empty() ? "'true'" : fmt::format(row_filter_of, fmt::join(filters, ", ")))));
+    const source::Result result = connection_.query(
+        fmt::format(lock_and_inspect, column_list(relation), entrance.rows, model::raw(part), surveyed.filenode,
+                    model::raw(entrance.id), source::literal(entrance.sql_name), fmt::join(table.row_filters(), ",")));
     if (source::Result::Fields fields = result.begin(); fields.flag()) {
       return Locked{fields.number<std::uint32_t>(), fields.number<std::uint64_t>(),
                     fmt::format("{} AND ({})", entrance.rows, to_utf8(fields.text()))};
