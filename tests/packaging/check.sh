@@ -82,7 +82,7 @@ check_links() (
   set +x
   cd "$source_dir"
   {
-    grep -oP '\]\(\K(?!http)[^)]+' ./*.md docs/*.md
+    grep -oP '[\w`]\]\(\K(?!http)[^)]+' ./*.md docs/*.md
     grep -rhoP 'docs/[a-z-]+\.md' include src examples tests | sed 's|^|./README.md:|'
   } | while IFS=':#' read -r page file heading; do
     [[ -z $file ]] || page=$(dirname "$page")/$file
