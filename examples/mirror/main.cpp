@@ -70,10 +70,13 @@ void add_property_file(spillway::KafkaSinkOptions& options, const std::string& p
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::ifstream file(path);
   int number = 1;
-  for (std::string line; std::getline(file, line); ++number) {
-    if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
-    if (CLI::detail::trim(line).empty() || line.starts_with('#') || line.starts_with('!')) continue;
-    add_property(options, line, path + ", line " + std::to_string(number));
+  for (std::string text; std::getline(file, text); ++number) {
+    if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+    // A bare CR ends a line too, or a comment would swallow the properties after it.
+    for (std::string& line : CLI::detail::split(text, '\r')) {
+      if (CLI::detail::trim(line).empty() || line.starts_with('#') || line.starts_with('!')) continue;
+      add_property(options, line, path + ", line " + std::to_string(number));
+    }
   }
   if (!file.eof()) throw CLI::FileError("cannot read " + path + ": " + std::generic_category().message(errno));
 }

@@ -162,6 +162,7 @@ TEST(Mirror, MistakesAreNamed) {
   const std::string file = "sqlite:" + (home / "copy.db").string();
   const std::string kafka = "kafka://";  // no brokers, so that no mistake leads to a connection
   write_file(home / "colons", "\xEF\xBB\xBF# Saved on Windows\r\n! for Java\r\nsasl.password: " + secret + "\r\n");
+  write_file(home / "returns", "# Old line ends\rbootstrap.servers=\runknown = 1\r");
   const std::pair<Command, const char*> mistakes[] = {
       {{"--to", "copy.db"}, "sqlite:FILE"},
       {{"--to", "sqlite::memory:"}, "only a file"},
@@ -174,6 +175,7 @@ TEST(Mirror, MistakesAreNamed) {
       {{"--to", kafka + "/orders", "-X", "unknown=1"}, "--topic-prefix names the topics"},
       {{"--to", kafka, "--checkpoint-file", ""}, "the path is empty"},
       {{"--to", kafka, "--property-file", home / "colons"}, "colons, line 3"},
+      {{"--to", kafka, "--property-file", home / "returns"}, "property: \"unknown\""},
       {{"--to", kafka, "--property-file", home / "missing"}, "No such file"},
       {{"--to", kafka, "--property-file", home.path()}, "Is a directory"},
   };
