@@ -24,7 +24,9 @@ Backfill::Backfill(Context context, const model::Tables& checkpointed)
     : context_(std::move(context)),
       plan_(checkpointed, context_.options.snapshot, context_.assembler.treatments()),
       watches_publications_(context_.options.snapshot != SnapshotMode::none),
-      owes_completion_(watches_publications_ || !plan_.unfinished().empty()) {}
+      owes_completion_(watches_publications_ || !plan_.unfinished().empty()) {
+  for (const auto& [id, layout] : checkpointed.layouts) checkpointed_names_[layout->table_name()] = id;
+}
 
 void Backfill::run(std::optional<Lsn> until) {
   if (owes_completion_ || !context_.host.requests().empty()) review();
@@ -73,7 +75,12 @@ void Backfill::review() {
 }
 
 void Backfill::restart(const std::vector<TableName>& names) {
-  std::map<TableName, RelationId> by_name;
+  // A sink knows a table by the name in its last change, and it may have been renamed since.
+  std::map<TableName, RelationId> by_name = checkpointed_names_;
+  std::erase_if(by_name, [&](const auto& entry) { return !published_.contains(entry.second); });
+  for (const auto& [id, announced] : context_.assembler.relations().entries()) {
+    if (published_.contains(id)) by_name[announced.layout->relation->table_name()] = id;
+  }
   for (const auto& [id, table] : published_) by_name[table.name] = id;
   for (const TableName& name : names) {
     if (const auto table = by_name.find(name); table != by_name.end()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <optional>
 
 #include "snapshot/host.hpp"
@@ -30,6 +31,7 @@ class Backfill {
   bool watches_publications_;
   bool owes_completion_;
   Survey published_;
+  std::map<TableName, RelationId> checkpointed_names_;
   Instant next_review_ = never;
   Instant next_round_;
   std::chrono::milliseconds round_backoff_{};

@@ -62,14 +62,14 @@ TEST_P(SqlSinks, TellsApartTheRowsOfATableWithoutAKey) {
           "update log set note = 'x' where rowid is null", "update log set note = note"});
 }
 
-TEST_P(SqlSinks, FollowsTablesWithAsManyColumnsAsThereCanBe) {
+// Old and new values together are more than the 1664 columns that PostgreSQL allows in one list.
+TEST_P(SqlSinks, FollowsVeryWideTables) {
   std::string columns = "id int2";
-  for (int n = 2; n <= 1600; ++n) columns += fmt::format(", c{0} int2 default {0}", n);
+  for (int n = 2; n <= 840; ++n) columns += fmt::format(", c{0} int2 default {0}", n);
   start("create table keyless(" + columns + R"(); alter table keyless replica identity full;
         create table keyed(like keyless including all, primary key (id)))");
   mirror({"insert into keyless values (1), (1), (2)", "insert into keyed values (1), (2)"});
-  mirror(
-      {"update keyless set c1600 = 0 where id = 1", "delete from keyless where id = 2", "update keyed set id = -id"});
+  mirror({"update keyless set c840 = 0 where id = 1", "delete from keyless where id = 2", "update keyed set id = -id"});
 }
 
 TEST_P(SqlSinks, FollowsEveryKindOfIdentity) {
@@ -152,6 +152,43 @@ TEST_P(SqlSinks, CopiesAgainWhenTheCatalogCannotTellWhatOldRowsHold) {
   EXPECT_EQ(3, mirror({"alter table t add b text default md5(random()::text)", "insert into t values (3)"}));
   EXPECT_EQ(4, mirror({"alter table t add c int default 7", "alter table t alter c drop default", "vacuum full t",
                        "insert into t values (4)"}));
+}
+
+TEST_P(SqlSinks, CopiesAgainWhenANameHasPassedToAnotherColumn) {
+  start("create table t(id int primary key, a text, b text)");
+  mirror({"insert into t values (1, 'a', 'b')"});
+  for (const char* change : {"alter table t rename a to x; alter table t rename b to a; alter table t rename x to b",
+                             "alter table t rename a to old_a; alter table t add a text default 'new'",
+                             "alter table t drop b, add b text"}) {
+    SCOPED_TRACE(change);
+    mirror({change, "insert into t select max(id) + 1 from t"});
+  }
+}
+
+TEST_P(SqlSinks, CopiesAgainATableThatHasBeenRenamedSinceItsLastChange) {
+  start_with_rows();
+  mirror({"alter table t add b text default md5(random()::text)", "insert into t values (3)",
+          "alter table t rename to u"});
+  target->run("update spillway_checkpoint_tables set needs_copy = 1; delete from u");
+  mirror({"alter table u rename to v"});
+}
+
+TEST_P(SqlSinks, LetsNoRowThatAwaitsItsCopyStandInTheWayOfAKeyOrADomain) {
+  const std::string domain = "create domain required as int not null;";
+  if (GetParam() == Engine::postgres) target->run(domain);
+  start(domain + "create table t(id int); alter table t replica identity full");
+  mirror({"insert into t values (1), (1)"});
+  mirror({"alter table t add b text default md5(random()::text)",
+          "update t set id = 2 where ctid = (select min(ctid) from t)",
+          "alter table t add primary key (id), replica identity default", "insert into t values (3)"});
+  mirror({"alter table t add c required default 4", "insert into t values (4)"});
+}
+
+TEST_P(SqlSinks, MovesATableBetweenSchemasThatHaveItsOtherName) {
+  start("create table t(id int); create table u(id int); create schema z; create table z.t(id int)");
+  mirror({"insert into t values (1)", "insert into u values (2)", "insert into z.t values (3)"});
+  mirror({"alter table t rename to x; alter table x set schema z; alter table z.x rename to u",
+          "insert into z.u values (4)"});
 }
 
 TEST_P(SqlSinks, CopiesAgainWhatAColumnListOrRowFilterWithheld) {

@@ -71,6 +71,15 @@ TEST_F(PostgresSink, FindsRowsByKeysOfUserTypes) {
   mirror("update t set name = 'ANN' where n = 1; update t set d = 'cross'; delete from t where n = 2");
 }
 
+TEST_F(PostgresSink, KeepsTheOrderOfUpdatesThatMakeRoomForEachOther) {
+  start("create table t(id int primary key); create table by_array(id int[] primary key)");
+  mirror("insert into t select generate_series(1, 5); insert into by_array select array[id] from t");
+  target->run("analyze");  // for so few rows, the planner would rather join in another order
+  mirror(R"(do $$ begin for n in reverse 5..1 loop
+              update t set id = n + 1 where id = n; update by_array set id = array[n + 1] where id = array[n];
+            end loop; end $$)");
+}
+
 TEST_F(PostgresSink, WritesIdentityColumnsAndLeavesGeneratedAndExtraOnesAlone) {
   start_alike(R"(create table a(id int generated always as identity primary key, n int,
                                 twice int generated always as (2 * n) stored, big text);

@@ -99,10 +99,18 @@ class PostgresDatabase final : public sql::Database {
     if (query("select to_regnamespace($1) is null", {schema})[0][0] == "t") execute("create schema " + schema);
   }
 
+  void clear(const TableName& table) override { execute(facts_for_writing(table).clear()); }
+
+  // By way of a third name, as the old one may be taken in the new schema, and the new one in the old.
   void rename(const TableName& from, const TableName& to) override {
-    if (from.name != to.name) execute(fmt::format("alter table {} rename to {}", quote(from), quote(to.name)));
-    if (from.schema == to.schema) return;
-    execute(fmt::format("alter table {} set schema {}", quote(TableName{from.schema, to.name}), quote(to.schema)));
+    TableName table = from;
+    if (from.schema != to.schema) {
+      table.name = "spillway_moving_table";
+      execute(fmt::format("alter table {} rename to {}", quote(from), quote(table.name)));
+      execute(fmt::format("alter table {} set schema {}", quote(table), quote(to.schema)));
+      table.schema = to.schema;
+    }
+    execute(fmt::format("alter table {} rename to {}", quote(table), quote(to.name)));
   }
 
   void create_index(const TableName& table, const sql::Names& columns, bool unique) override {
@@ -117,10 +125,9 @@ class PostgresDatabase final : public sql::Database {
   }
 
   void fill_column(const TableName& table, const Column& column, const InitialValue& value) override {
-    const TableFacts facts = read_facts(table).value();
-    execute(fmt::format("update {0}{1} set {2} = {3} where {2}::text is distinct from {3}::{4}::text",
-                        facts.partitioned ? "" : "only ", quote(table), quote(column.name), literal(value),
-                        facts.column(column.name).type));
+    const TableFacts facts = facts_for_writing(table);
+    execute(fmt::format("update {0} set {1} = {2} where {1}::text is distinct from {2}::{3}::text", facts.own_rows,
+                        quote(column.name), literal(value), facts.column(column.name).type));
   }
 
   void retype_column(const TableName& table, const std::string& column, const std::string& type) override {
@@ -128,14 +135,7 @@ class PostgresDatabase final : public sql::Database {
   }
 
   std::unique_ptr<sql::TableWriter> writer(sql::Mapping mapping) override {
-    TableFacts facts = read_facts(mapping.target).value();
-    if (facts.origin_hooks && !replica_mode_) {
-      throw Error(ErrorCode::permission_denied,
-                  fmt::format("the target's table {} has foreign keys, triggers or rules, which would repeat what the "
-                              "source has done, and our role may not turn them off. As a superuser, run ALTER ROLE "
-                              "... SET session_replication_role = replica",
-                              quote(mapping.target)));
-    }
+    TableFacts facts = facts_for_writing(mapping.target);
     return std::make_unique<Writer>(connection_, backlog_, std::move(mapping), std::move(facts));
   }
 
@@ -145,6 +145,16 @@ class PostgresDatabase final : public sql::Database {
     check_length(table.name);
     backlog_.send();
     return TableFacts::read(connection_, table);
+  }
+
+  TableFacts facts_for_writing(const TableName& table) {
+    TableFacts facts = read_facts(table).value();
+    if (!facts.origin_hooks || replica_mode_) return facts;
+    throw Error(ErrorCode::permission_denied,
+                fmt::format("the target's table {} has foreign keys, triggers or rules, which would repeat what the "
+                            "source has done, and our role may not turn them off. As a superuser, run ALTER ROLE "
+                            "... SET session_replication_role = replica",
+                            quote(table)));
   }
 
   std::string literal(const InitialValue& value) {

@@ -44,8 +44,7 @@ constexpr std::string_view rows_paired_by_scan = R"((
 
 }  // namespace
 
-Statements::Statements(const sql::Mapping& mapping, const TableFacts& facts)
-    : mapping_(mapping), facts_(facts), table_((facts.partitioned ? "" : "only ") + quote(mapping.target)) {
+Statements::Statements(const sql::Mapping& mapping, const TableFacts& facts) : mapping_(mapping), facts_(facts) {
   for (const TableFacts::Index& index : facts.indexes) {
     const std::optional<sql::Indexes> columns = indexes_of(index);
     if (key_ == nullptr && mapping.unique && index.unique && columns &&
@@ -54,9 +53,6 @@ Statements::Statements(const sql::Mapping& mapping, const TableFacts& facts)
     }
   }
 }
-
-// TRUNCATE minds foreign keys even where their triggers are off.
-std::string Statements::clear() const { return (facts_.referenced ? "delete from " : "truncate ") + table_; }
 
 Statement Statements::insert() const {
   Statement statement{.new_columns = mapping_.written};
@@ -79,7 +75,7 @@ Statement Statements::update(UpdateShape shape) const {
   for (std::size_t n = 0; n < names.size(); ++n) values.push_back(new_value(statement, n, shape.keeps_values));
   if (std::none_of(statement.new_columns.begin(), statement.new_columns.end(),
                    [&](std::uint16_t index) { return column(index).always_identity; })) {
-    statement.sql = fmt::format("update {} t set ({}) = row({}) from {} where {}", table_, quote(names),
+    statement.sql = fmt::format("update {} t set ({}) = row({}) from {} where {}", facts_.own_rows, quote(names),
                                 fmt::join(values, ", "), pairing.from, pairing.where);
     return statement;
   }
@@ -93,7 +89,7 @@ Statement Statements::update(UpdateShape shape) const {
   statement.sql = fmt::format(
       "with taken as (delete from {} t using {} where {} returning {}) "
       "insert into {} ({}) overriding system value select * from taken",
-      table_, pairing.from, pairing.where, fmt::join(values, ", "), quote(mapping_.target), quote(names));
+      facts_.own_rows, pairing.from, pairing.where, fmt::join(values, ", "), quote(mapping_.target), quote(names));
   return statement;
 }
 
@@ -111,7 +107,7 @@ std::vector<Statement> Statements::displace() const {
 Statement Statements::remove_by(const sql::Indexes& columns, const TableFacts::Index* index) const {
   Statement statement{.old_columns = columns};
   const Pairing pairing = pair(statement, index);
-  statement.sql = fmt::format("delete from {} t using {} where {}", table_, pairing.from, pairing.where);
+  statement.sql = fmt::format("delete from {} t using {} where {}", facts_.own_rows, pairing.from, pairing.where);
   return statement;
 }
 
@@ -121,9 +117,10 @@ Statements::Pairing Statements::pair(const Statement& statement, const TableFact
   for (std::size_t n = 0; n < index->columns.size(); ++n) {
     const TableFacts::Column& key = facts_.column(index->columns[n]);
     const std::string value = fmt::format("s.old{}::{}", *mapping_.relation->find(key.name), key.base_type);
-    // An index can answer `= any`, but a hash or merge join cannot. There are no arrays of arrays to spell it with.
-    conditions.push_back(fmt::format("t.{}::{} {} {}", quote(key.name), key.base_type, index->operators[n],
-                                     key.array ? value : fmt::format("any(array[{}])", value)));
+    const std::string stored = fmt::format("t.{}::{}", quote(key.name), key.base_type);
+    // An index can answer either form, but a hash or merge join cannot. `any` of an array would compare its elements.
+    conditions.push_back(key.array ? fmt::format("{0} between {1} and {1}", stored, value)
+                                   : fmt::format("{} {} any(array[{}])", stored, index->operators[n], value));
   }
   return {parameter_rows(statement), fmt::format("{}", fmt::join(conditions, " and "))};
 }
@@ -136,11 +133,12 @@ Statements::Pairing Statements::pair_by_scan(const Statement& statement) const {
   for (const std::uint16_t index : statement.old_columns) {
     wanted.push_back(fmt::format("old{}::{}", index, column(index).type));
   }
-  return {fmt::format(rows_paired_by_scan, fmt::arg("table", table_), fmt::arg("wanted", fmt::join(wanted, ", ")),
-                      fmt::arg("stored", quote(stored)), fmt::arg("narrowing", narrowing(statement.old_columns)),
-                      fmt::arg("old_values", parameter_rows(statement, Side::old_values)),
-                      fmt::arg("new_values", parameter_rows(statement, Side::new_values))),
-          "t.ctid = s.place and t.tableoid = s.part"};
+  return {
+      fmt::format(rows_paired_by_scan, fmt::arg("table", facts_.own_rows), fmt::arg("wanted", fmt::join(wanted, ", ")),
+                  fmt::arg("stored", quote(stored)), fmt::arg("narrowing", narrowing(statement.old_columns)),
+                  fmt::arg("old_values", parameter_rows(statement, Side::old_values)),
+                  fmt::arg("new_values", parameter_rows(statement, Side::new_values))),
+      "t.ctid = s.place and t.tableoid = s.part"};
 }
 
 /// A test on one column that spares most rows the conversion to text: through an index if there is one.

@@ -30,7 +30,6 @@ class Statements {
   /// Both must outlive this object.
   Statements(const sql::Mapping& mapping, const TableFacts& facts);
 
-  [[nodiscard]] std::string clear() const;
   [[nodiscard]] Statement insert() const;
   [[nodiscard]] Statement update(UpdateShape shape) const;
   [[nodiscard]] Statement remove() const;
@@ -54,7 +53,6 @@ class Statements {
 
   const sql::Mapping& mapping_;
   const TableFacts& facts_;
-  std::string table_;  ///< With its inheritance children left out, which are published under their own names.
   const TableFacts::Index* key_ = nullptr;
 };
 

@@ -52,7 +52,8 @@ std::optional<TableFacts> TableFacts::read(Connection& connection, const TableNa
   if (found.empty()) return std::nullopt;
   const std::string& oid = found[0][0];
   TableFacts facts;
-  facts.partitioned = found[0][1] == "t";
+  const bool partitioned = found[0][1] == "t";
+  facts.own_rows = (partitioned ? "" : "only ") + sql::quote(table);
   facts.referenced = found[0][2] == "t";
   facts.constraints = std::stoi(found[0][3]);
   facts.replica_hooks = found[0][4] == "t";

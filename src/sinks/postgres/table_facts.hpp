@@ -24,9 +24,10 @@ struct TableFacts {
     sql::Names operators;  ///< Each column's equality, qualified, as an extension's is outside our search path.
   };
 
+  /// The table in SQL, without its inheritance children, which are published under their own names.
+  std::string own_rows;
   std::vector<Column> columns;
   std::vector<Index> indexes;  ///< The primary key comes first.
-  bool partitioned = false;
   bool referenced = false;     ///< By a foreign key.
   int constraints = 0;         ///< Unique and exclusion indexes of any kind that are checked row by row.
   bool replica_hooks = false;  ///< Triggers or rules that are enabled for replication.
@@ -34,6 +35,9 @@ struct TableFacts {
 
   /// None if there is no such table.
   [[nodiscard]] static std::optional<TableFacts> read(Connection& connection, const TableName& table);
+
+  /// SQL that empties the table. TRUNCATE minds foreign keys even where their triggers are off.
+  [[nodiscard]] std::string clear() const { return (referenced ? "delete from " : "truncate ") + own_rows; }
 
   /// Throws `schema_conflict` if there is none.
   [[nodiscard]] const Column& column(std::string_view name) const;

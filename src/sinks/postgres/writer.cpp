@@ -66,7 +66,7 @@ void Writer::remove(const Row& old, Strictness strictness) {
 void Writer::clear() {
   if (facts_.replica_hooks) backlog_.send();
   batch_.clear();
-  connection_.send(statements_.clear(), {}, mapping_.target);
+  connection_.send(facts_.clear(), {}, mapping_.target);
 }
 
 template <typename Add>

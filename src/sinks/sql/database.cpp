@@ -37,12 +37,13 @@ bool contains(std::span<const std::uint16_t> columns, std::uint16_t column) noex
 }
 
 Error drift(const TableName& table, std::string_view symptom, std::string_view sqlstate) {
-  return {ErrorCode::target_drifted,
-          fmt::format("the target's table {} no longer matches the source: {}. Repair it, or have it copied again "
-                      "(Stream::request_snapshot, or spillway-mirror --recopy). A mirror of a table that already has "
-                      "rows must start with a snapshot",
-                      quote(table), symptom),
-          sqlstate};
+  return {
+      ErrorCode::target_drifted,
+      fmt::format("the target's table {} no longer matches the source: {}. Repair the table, or have it copied again "
+                  "(Stream::request_snapshot, or spillway-mirror --recopy). A mirror of a table that already has "
+                  "rows must start with a snapshot",
+                  quote(table), symptom),
+      sqlstate};
 }
 
 }  // namespace spillway::sql

@@ -21,6 +21,13 @@ using Indexes = std::vector<std::uint16_t>;
 /// A result as text, with NULL as the empty string.
 using Rows = std::vector<std::vector<std::string>>;
 
+/// `"name"`.
+[[nodiscard]] std::string quote(std::string_view identifier);
+/// `"schema"."name"`, or `"name"` for an empty schema.
+[[nodiscard]] std::string quote(const TableName& table);
+/// `"a", "b"`.
+[[nodiscard]] std::string quote(const Names& identifiers);
+
 struct TargetColumn {
   std::string name;
   std::string type;
@@ -93,6 +100,7 @@ class Database {
   [[nodiscard]] virtual std::optional<TargetTable> inspect(const TableName& table) = 0;
   /// Makes sure that a table of this name can be created.
   virtual void make_room_for(const TableName& table) = 0;
+  virtual void clear(const TableName& table) { execute("delete from " + quote(table)); }
   virtual void rename(const TableName& from, const TableName& to) = 0;
   virtual void create_index(const TableName& table, const Names& columns, bool unique) = 0;
   /// Adds a column, which shows `value` in every row.
@@ -106,13 +114,6 @@ class Database {
   [[nodiscard]] virtual std::unique_ptr<TableWriter> writer(Mapping mapping) = 0;
 };
 
-/// `"name"`.
-[[nodiscard]] std::string quote(std::string_view identifier);
-/// `"schema"."name"`, or `"name"` for an empty schema.
-[[nodiscard]] std::string quote(const TableName& table);
-/// `"a", "b"`.
-[[nodiscard]] std::string quote(const Names& identifiers);
-
 /// Whether the replica identity tells rows apart. Under `full`, equal rows are allowed.
 [[nodiscard]] inline bool has_key(const Relation& relation) noexcept {
   return relation.identity() != ReplicaIdentity::full && !relation.key_indexes().empty();
@@ -125,7 +126,7 @@ class Database {
 [[nodiscard]] Error drift(const TableName& table, std::string_view symptom, std::string_view sqlstate = {});
 inline constexpr std::string_view row_is_missing = "it lacks a row that the source updated or deleted";
 [[nodiscard]] inline std::string row_is_in_the_way(const std::string& detail) {
-  return "a row of it is in the way of a new one (" + detail + ')';
+  return "a row of it is in the way of a new one (" + detail + "). If the source has no such key, drop the target's";
 }
 
 }  // namespace spillway::sql

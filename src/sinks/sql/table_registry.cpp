@@ -48,7 +48,7 @@ std::unique_ptr<TableWriter> TableRegistry::open(const Relation& relation, const
   ledger_.store(record);
 
   if (!complete) {
-    copy_again(record.id, "it has a new column, and the source's catalog does not tell what older rows hold in it");
+    copy_again(record.id, "its columns have changed, and the source's catalog does not tell what older rows now hold");
   } else if (record.needs_copy ? renamed : lost_rows) {
     copy_again(record.id, "the target lacks its rows");
   }

@@ -1,7 +1,6 @@
 #include "sinks/sql/table_shaper.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include <fmt/format.h>
 
@@ -28,6 +27,15 @@ bool widens(const Column& from, const Column& to) {
   }
 }
 
+/// PostgreSQL only ever appends a column. So one that now comes later than it did is another column under the old name,
+/// unless those before it are newly published.
+bool has_displaced_columns(const SchemaChange& change) {
+  const auto comes_later = [&](const Column& column) {
+    return change.after->find(column.name) > change.before->find(column.name);
+  };
+  return change.reordered || std::any_of(change.before->columns().begin(), change.before->columns().end(), comes_later);
+}
+
 bool same_set(const Names& a, const Names& b) { return std::is_permutation(a.begin(), a.end(), b.begin(), b.end()); }
 
 }  // namespace
@@ -36,7 +44,7 @@ TableShaper::TableShaper(Database& database, Catalog& source, const Relation& re
     : database_(database), source_(source), relation_(relation), target_(std::move(target)) {
   for (const Column& column : relation_.columns()) database_.check_length(column.name);
   refuse_colliding_columns();
-  table_ = database_.inspect(target_);
+  inspect();
 }
 
 bool TableShaper::has_rows() {
@@ -64,7 +72,7 @@ void TableShaper::create() {
   database_.make_room_for(target_);
   database_.execute(fmt::format("create table {} ({})", quote(target_), fmt::join(parts, ", ")));
   if (!primary_key.empty() && deferrable) database_.create_index(target_, primary_key, false);
-  table_ = database_.inspect(target_);
+  inspect();
 }
 
 bool TableShaper::alter(const SchemaChange* change, const std::optional<std::string>& earlier_mark) {
@@ -80,12 +88,13 @@ bool TableShaper::alter(const SchemaChange* change, const std::optional<std::str
     }
   }
 
-  bool complete = true;
+  bool complete = change == nullptr || !earlier_mark || !has_displaced_columns(*change) || !has_rows();
   for (const std::uint16_t index : relation_.all_indexes()) complete &= supply_column(index, change, earlier_mark);
   const bool new_key = change != nullptr && (change->key_changed || change->identity_changed) && has_key(relation_);
   if (new_key && !best_key()) {
+    if (!complete || !earlier_mark) database_.clear(target_);  // rows that are out of date may share a key
     database_.create_index(target_, names_of(relation_, relation_.key_indexes()), true);
-    table_ = database_.inspect(target_);
+    inspect();
   }
   return complete;
 }
@@ -128,8 +137,10 @@ bool TableShaper::supply_column(std::size_t index, const SchemaChange* change,
     value = source_.initial_value(relation_, column, *earlier_mark);
   }
   if (present == nullptr) {
+    const bool is_domain = column.type_id != column.type->id;
+    if (is_domain && !value) database_.clear(target_);  // it may refuse NULL, and the rows are to go anyway
     database_.add_column(target_, column, type_for(index), value.value_or(InitialValue{}));
-    table_ = database_.inspect(target_);
+    inspect();
   } else if (value) {
     database_.fill_column(target_, column, *value);
   }
@@ -188,6 +199,13 @@ void TableShaper::refuse_colliding_columns() const {
   }
 }
 
+void TableShaper::inspect() {
+  table_ = database_.inspect(target_);
+  columns_.clear();
+  if (!table_) return;
+  for (const TargetColumn& column : table_->columns) columns_.emplace(database_.fold(column.name), &column);
+}
+
 const TableDefinition& TableShaper::definition() {
   if (!definition_) definition_ = source_.describe(relation_);
   return *definition_;
@@ -198,10 +216,8 @@ std::string TableShaper::type_for(std::size_t column) {
 }
 
 const TargetColumn* TableShaper::find(std::string_view column) const {
-  const std::string name = database_.fold(column);
-  const auto found = std::find_if(table_->columns.begin(), table_->columns.end(),
-                                  [&](const TargetColumn& other) { return database_.fold(other.name) == name; });
-  return found == table_->columns.end() ? nullptr : &*found;
+  const auto found = columns_.find(database_.fold(column));
+  return found == columns_.end() ? nullptr : found->second;
 }
 
 }  // namespace spillway::sql

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,7 @@
 namespace spillway::sql {
 
 /// Gives one table of the target the shape that a relation needs, or throws `schema_conflict`. It never drops or
-/// narrows anything.
+/// narrows a column, and removes only rows that are about to be replaced.
 class TableShaper {
  public:
   TableShaper(Database& database, Catalog& source, const Relation& relation, TableName target);
@@ -31,6 +32,8 @@ class TableShaper {
   [[noreturn]] void conflict(std::string_view cause, std::string_view remedy) const;
 
  private:
+  /// Reads the target's table as it now is.
+  void inspect();
   const TableDefinition& definition();
   [[nodiscard]] std::string type_for(std::size_t column);
   [[nodiscard]] const TargetColumn* find(std::string_view column) const;
@@ -46,6 +49,7 @@ class TableShaper {
   const Relation& relation_;
   TableName target_;
   std::optional<TargetTable> table_;
+  std::map<std::string, const TargetColumn*> columns_;  ///< Of `table_`, by folded name.
   std::optional<TableDefinition> definition_;
 };
 
