@@ -1,7 +1,6 @@
 #include "model/builtin_types.hpp"
 
 #include <map>
-#include <string>
 
 namespace spillway::model {
 namespace {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <fmt/format.h>
+#include <spillway/error.hpp>
 
 namespace spillway::model {
 

@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include <spillway/error.hpp>
-
 #include "model/text.hpp"
 
 namespace spillway::model {

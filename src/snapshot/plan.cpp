@@ -1,5 +1,7 @@
 #include "snapshot/plan.hpp"
 
+#include <memory>
+
 #include "snapshot/page_ranges.hpp"
 
 namespace spillway::snapshot {

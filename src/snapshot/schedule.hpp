@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <optional>
 
 #include "snapshot/page_ranges.hpp"
 #include "snapshot/plan.hpp"

@@ -1,7 +1,6 @@
 #include <spillway/array.hpp>
 
 #include <optional>
-#include <string>
 
 #include "model/text.hpp"
 #include "values/literals.hpp"

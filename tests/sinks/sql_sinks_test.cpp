@@ -106,6 +106,17 @@ TEST_P(SqlSinks, FollowsTruncatePartitionsAndInheritance) {
           "insert into parent values (2)"});
 }
 
+TEST_P(SqlSinks, CopiesAgainWhenOnlyThePartitionsSayWhichRowHasChanged) {
+  start(R"(create table bare(id int, v text) partition by range (id);
+           create table bare_part partition of bare (primary key (id)) default;
+           create table whole(like bare) partition by range (id); alter table whole replica identity full;
+           create table whole_part partition of whole (primary key (id)) default;
+           create publication p for all tables with (publish_via_partition_root))");
+  mirror({"insert into bare values (1, 'a'), (2, 'b'), (3, 'c')", "insert into whole table bare"});
+  mirror({"update bare set v = 'x' where id = 2", "update whole set v = 'x' where id = 2"});
+  mirror({"delete from bare where id = 3"});
+}
+
 // Few values, so that keys and the second unique column are swapped, freed and taken again within each flush.
 TEST_P(SqlSinks, EndsAsTheSourceDoesAfterRandomChanges) {
   const std::string tables = R"(

@@ -16,6 +16,12 @@ bool is_whole(const Row& row) {
   return std::all_of(row.begin(), row.end(), [](const Value& value) { return value.is_known(); });
 }
 
+/// The server asks a replica identity of each partition, but describes its changes by that of the table as which it is
+/// published. Where the two differ, an update or delete may not say which row it means.
+bool identifies_its_row(const Change& change, const Mapping& mapping) {
+  return !mapping.match.empty() && (mapping.unique || change.has_before() || has_key(change.relation()));
+}
+
 /// All that a mirror knows while one connection lasts. Forgetting it is the rollback.
 class Session {
  public:
@@ -57,6 +63,7 @@ class Session {
   struct Table {
     std::shared_ptr<const Relation> relation;
     std::optional<SchemaChange> change;   ///< Announced, and not yet followed.
+    std::optional<Mapping> mapping;       ///< That `writer` was made from.
     std::unique_ptr<TableWriter> writer;  ///< Null while the table awaits a new copy.
     std::optional<Lsn> first_round;       ///< The snapshot round that began with its `reset`, whose rows are all new.
   };
@@ -84,7 +91,8 @@ class Session {
     const bool settled = table.relation && !table.change && purpose != Purpose::reset;
     if (settled && table.relation.get() == &relation) return table;
     if (!settled || !same_layout(*table.relation, relation)) {
-      table.writer = registry_.open(relation, table.change ? &*table.change : nullptr, purpose);
+      table.mapping = registry_.open(relation, table.change ? &*table.change : nullptr, purpose);
+      table.writer = table.mapping ? database_->writer(*table.mapping) : nullptr;
       table.change.reset();
     }
     table.relation = relation.shared_from_this();
@@ -103,18 +111,24 @@ class Session {
                                                        : change.op() == Op::insert && !has_key(change.relation());
     const Strictness strictness = change.backfilling() && !certainly_new ? Strictness::lenient : Strictness::exact;
 
-    if (change.op() == Op::remove) {
-      table.writer->remove(change.before(), strictness);
+    if (change.op() == Op::insert || change.op() == Op::read) {
+      if (is_whole(change.after())) return table.writer->insert(change.after(), strictness);
+      copy_again(table,
+                 "a row came into the row filter without its TOASTed values; REPLICA IDENTITY FULL prevents this");
+    } else if (!identifies_its_row(change, *table.mapping)) {
+      copy_again(table,
+                 "an update or delete does not say which row it means; the same replica identity on a "
+                 "partitioned table and on each of its partitions prevents this");
     } else if (change.op() == Op::update) {
       table.writer->update(change.has_before() ? change.before() : change.after(), change.after(), strictness);
-    } else if (is_whole(change.after())) {
-      table.writer->insert(change.after(), strictness);
     } else {
-      registry_.copy_again(change.relation().id(),
-                           "a row came into the row filter without its TOASTed values; REPLICA IDENTITY FULL "
-                           "prevents this");
-      table.writer = nullptr;
+      table.writer->remove(change.before(), strictness);
     }
+  }
+
+  void copy_again(Table& table, std::string_view reason) {
+    registry_.copy_again(table.relation->id(), reason);
+    table.writer = nullptr;
   }
 
   const MirrorOptions& options_;
