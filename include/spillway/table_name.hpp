@@ -13,7 +13,7 @@ struct TableName {
   /// `schema.name`: for messages, not for SQL.
   [[nodiscard]] std::string to_string() const { return schema + '.' + name; }
 
-  friend auto operator<=>(const TableName&, const TableName&) = default;
+  friend auto operator<=>(const TableName&, const TableName&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 }  // namespace spillway
