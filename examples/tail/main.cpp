@@ -29,6 +29,7 @@ int main(int argc, char** argv) {
   cli::add_json_flags(app, output.json);
   app.add_flag("--schema-changes", output.schema_changes, "Print a line when a table's layout changes");
   app.add_option("--checkpoint-file", output.checkpoint_file, "Resume from this file, and refuse any gap")
+      ->transform(cli::path_from)
       ->type_name("FILE");
   app.footer(R"(SIZE is like 4096, 64kB, 8MiB or 1GB.
 

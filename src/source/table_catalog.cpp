@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "model/setback.hpp"
-#include "source/side_connection.hpp"
+#include "source/server.hpp"
 
 namespace spillway {
 namespace {
@@ -57,27 +57,25 @@ constexpr std::string_view primary_key_query = R"(
 
 class Catalog::Impl {
  public:
-  explicit Impl(Options options) : options_(std::move(options)) {
-    std::vector<std::string> names;
-    for (const std::string& name : options_.publications) names.push_back(literal(name));
-    publications_ = fmt::format("ARRAY[{}]::name[]", fmt::join(names, ", "));
-  }
+  explicit Impl(Options options) : options_(std::move(options)) {}
 
   source::Result query(const std::string& sql) {
-    try {
-      if (!link_) link_.emplace(options_);
-      return link_->side.query(sql);
-    } catch (const Setback& setback) {
-      disconnect();
-      throw RetryLater(std::chrono::seconds(1), fmt::format("cannot read the source's catalog: {}", setback.what()));
-    }
+    return ask([&](source::SideConnection& side) { return side.query(sql); });
   }
 
   void disconnect() noexcept { link_.reset(); }
 
-  [[nodiscard]] const std::string& publications() const noexcept { return publications_; }
-  [[nodiscard]] std::string with_parts_of(const Relation& relation) const {
-    return fmt::format(parts_and_memberships, raw(relation.id()), publications_);
+  /// As SQL, and by the names that the stream takes them to have.
+  [[nodiscard]] const std::string& publications() {
+    if (!publications_.empty()) return publications_;
+    std::vector<std::string> names =
+        ask([&](source::SideConnection& side) { return source::find_publications(side, options_.publications); });
+    std::transform(names.begin(), names.end(), names.begin(), literal);
+    return publications_ = fmt::format("ARRAY[{}]::name[]", fmt::join(names, ", "));
+  }
+
+  [[nodiscard]] std::string with_parts_of(const Relation& relation) {
+    return fmt::format(parts_and_memberships, raw(relation.id()), publications());
   }
 
  private:
@@ -89,8 +87,19 @@ class Catalog::Impl {
     source::SideConnection side{connector};
   };
 
+  template <typename Question>
+  std::invoke_result_t<Question, source::SideConnection&> ask(Question question) {
+    try {
+      if (!link_) link_.emplace(options_);
+      return question(link_->side);
+    } catch (const Setback& setback) {
+      disconnect();
+      throw RetryLater(std::chrono::seconds(1), fmt::format("cannot read the source's catalog: {}", setback.what()));
+    }
+  }
+
   Options options_;
-  std::string publications_;  ///< As SQL.
+  std::string publications_;
   std::optional<Link> link_;
 };
 

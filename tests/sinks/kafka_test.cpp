@@ -189,6 +189,8 @@ TEST_F(Kafka, RejectsBadOptions) {
   EXPECT_THAT(halt(), AllOf(HasSubstr("invalid_option"), HasSubstr("lingre.ms")));
   sink = {};
   EXPECT_THAT(halt(), HasSubstr("needs brokers"));
+  sink.brokers = "me:secret@localhost:9092";
+  EXPECT_THAT(halt(), AllOf(HasSubstr("no credentials"), testing::Not(HasSubstr("secret"))));
 }
 
 class KafkaFaults : public Kafka {

@@ -276,6 +276,8 @@ TEST_P(SqlSinks, RefusesAPublishedCheckpointTableAndAnUnknownFormat) {
   source.exec("create table spillway_checkpoint()");
   source.exec("insert into t values (3)");
   EXPECT_THAT(halt(), AllOf(HasSubstr("the source publishes"), HasSubstr("spillway_checkpoint")));
+  options.publications = {" P"};
+  EXPECT_THAT(halt(), HasSubstr("the source publishes"));
   target->run("update spillway_checkpoint set format = 2");
   EXPECT_THAT(halt(), HasSubstr("is in format 2"));
 }

@@ -16,6 +16,12 @@ Properties properties_for(const KafkaSinkOptions& options) {
   if (!properties.contains("bootstrap.servers") && !properties.contains("metadata.broker.list")) {
     throw Error(ErrorCode::invalid_option, "the Kafka sink needs brokers, such as localhost:9092");
   }
+  for (const char* const name : {"bootstrap.servers", "metadata.broker.list"}) {
+    // librdkafka would take a password for part of a host's name, and log it.
+    if (properties.contains(name) && properties.at(name).find('@') != std::string::npos) {
+      throw Error(ErrorCode::invalid_option, "brokers take no credentials; set the sasl.* properties");
+    }
+  }
   properties.insert({
       {"client.id", "spillway"},
       {"enable.idempotence", "true"},

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <system_error>
 
 #include <fmt/format.h>
 #include <spillway/convert.hpp>
@@ -61,6 +62,9 @@ sql::Rows Connection::query(const std::string& sql, const std::vector<std::strin
 void Connection::fail(std::string_view subject) const {
   const int code = sqlite3_errcode(handle()) & 0xff;
   std::string message = fmt::format("SQLite failed on {}: {}", subject, sqlite3_errmsg(handle()));
+  if (code == SQLITE_CANTOPEN || code == SQLITE_IOERR) {
+    message += ": " + std::generic_category().message(sqlite3_system_errno(handle()));
+  }
   if (code == SQLITE_BUSY || code == SQLITE_FULL) throw RetryLater(std::chrono::seconds(1), std::move(message));
   throw Error(ErrorCode::sink_failed, message);
 }
