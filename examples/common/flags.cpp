@@ -117,6 +117,9 @@ void add_stream_flags(CLI::App& app, spillway::Options& options) {
   app.add_flag("--encrypt-spill", options.encrypt_spill, "Encrypt spill files under a key that stays in memory");
   add_switch(app, "--streaming", options.streaming, "Receive large transactions while they are open");
   add_switch(app, "--paced-reading", options.paced_reading, "Read in bursts while behind");
+  add_parsed(app, "--max-bulk-bytes", options.max_bulk_bytes, spillway::parse_size,
+             "Server's disk for catching up in bulk; 0 is off (default: " + format_size(options.max_bulk_bytes) + ")")
+      ->type_name("SIZE");
   add_choice(app, "--origin", options.origin,
              {{"any", spillway::OriginFilter::any}, {"local", spillway::OriginFilter::local}},
              "Whose transactions to receive");

@@ -88,6 +88,9 @@ struct Options {
   OriginFilter origin = OriginFilter::any;
   /// While behind, read in bursts, which lets the server send far faster. Never delays a stream that has caught up.
   bool paced_reading = true;
+  /// While far behind, have the server decode into temporary files of at most this size together, and fetch those,
+  /// which is about twice as fast again. 0 turns that off. Needs a superuser, or a role with a `temp_file_limit`.
+  std::uint64_t max_bulk_bytes = 1 * GiB;
 
   BatchLimits batch{};
   /// How often at most to flush a position that has moved with nothing published.

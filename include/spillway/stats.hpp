@@ -54,6 +54,7 @@ struct Stats {
   std::uint64_t changes = 0;       ///< Read by the sink.
   std::uint64_t spilled_transactions = 0;
   std::uint64_t flushes = 0;
+  std::uint64_t bulk_fetches = 0;
   std::uint64_t reconnects = 0;
   std::chrono::microseconds time_paused{};
 

@@ -31,6 +31,27 @@ void Assembler::set_barrier(std::optional<Lsn> barrier) noexcept {
   held_ = false;
 }
 
+std::vector<Xid> Assembler::streamed_xids() const {
+  std::vector<Xid> xids;
+  xids.reserve(streams_.size());
+  for (const auto& [xid, stream] : streams_) xids.push_back(xid);
+  return xids;
+}
+
+std::uint64_t Assembler::streamed_bytes() const noexcept {
+  std::uint64_t bytes = 0;
+  for (const auto& [xid, stream] : streams_) bytes += stream->draft.size();
+  return bytes;
+}
+
+void Assembler::start_over() noexcept {
+  current_ = nullptr;
+  ordinary_.draft.release();
+  streams_.clear();
+  types_.clear();
+  start_ = outbox_.position();
+}
+
 void Assembler::rest() noexcept {
   if (current_ != &ordinary_) ordinary_.draft.release();
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "assembly/catalog.hpp"
 #include "assembly/draft.hpp"
@@ -62,6 +63,14 @@ class Assembler {
   [[nodiscard]] RelationCache& relations() noexcept { return relations_; }
 
   [[nodiscard]] Timestamp last_commit_time() const noexcept { return last_commit_time_; }
+
+  /// Of the streamed transactions that are open.
+  [[nodiscard]] std::vector<Xid> streamed_xids() const;
+  [[nodiscard]] std::uint64_t streamed_bytes() const noexcept;
+
+  /// The messages will now come from a new decoding, which starts no later than the outbox's position. Forgets all open
+  /// transactions, since it sends them whole.
+  void start_over() noexcept;
 
   /// Gives back the memory that is kept between small transactions.
   void rest() noexcept;

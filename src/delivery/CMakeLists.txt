@@ -11,6 +11,7 @@ target_sources(spillway PRIVATE
   runner.cpp
   session.cpp
   shared.cpp
+  shortcut.cpp
   slot_calls.cpp
   stream.cpp
   uplink.cpp

@@ -26,6 +26,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t smallest_window = 4 * KiB;
+/// `temp_file_limit` goes little further.
+constexpr std::uint64_t most_bulk_bytes = 1024 * GiB;
 constexpr std::size_t most_snapshot_workers = 64;
 
 void require(bool condition, std::string_view message) {
@@ -62,8 +64,9 @@ Options checked(Options options) {
   check_duration(options.stop_timeout, "stop_timeout", 0ms);
 
   options.create_slot |= options.temporary_slot;
-  // Streaming may call for a new connection, which a temporary slot would not survive.
+  // Streaming and bulk fetches may call for a new connection, which a temporary slot would not survive.
   options.streaming &= !options.messages && !options.temporary_slot;
+  options.max_bulk_bytes = options.temporary_slot ? 0 : std::min(options.max_bulk_bytes, most_bulk_bytes);
   options.logger = logger_of(options);
   return options;
 }

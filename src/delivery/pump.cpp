@@ -15,6 +15,8 @@ using source::Packet;
 constexpr std::size_t bytes_between_chores = 64 * KiB;
 /// While behind. Waking the sink more often would only take the processor from a server on the same machine.
 constexpr auto hand_over_interval = 2ms;
+/// A fetch sends 8 kB at a time, and waking for each costs both sides more than the bytes do.
+constexpr auto fetch_pause = 100us;
 constexpr auto watch_interval = 2s;
 
 assembly::WindowLimits limits_of(const Options& options) noexcept {
@@ -25,8 +27,8 @@ assembly::WindowLimits limits_of(const Options& options) noexcept {
 
 }  // namespace
 
-Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::SideConnection& side,
-           const Server& server, const Checkpoint& start)
+Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::Connector& connector,
+           source::SideConnection& side, const Server& server, const Checkpoint& start)
     : run_(run),
       uplink_(uplink),
       replication_(replication),
@@ -36,7 +38,8 @@ Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::S
       window_(limits_of(run.options), run.shared.gauges, run.spill_directory),
       assembler_(window_, lookups_, start.position()),
       dropped_tables_(start.tables()->tables()),
-      pacer_(source::Pacer::link_of(replication.socket())) {}
+      pacer_(source::Pacer::link_of(replication.socket())),
+      shortcut_(run, replication, connector, side, assembler_, server) {}
 
 Pump::Stop Pump::stream_to(std::optional<Lsn> barrier, Instant deadline) {
   run_.shared.set_state(StreamState::streaming);
@@ -44,8 +47,9 @@ Pump::Stop Pump::stream_to(std::optional<Lsn> barrier, Instant deadline) {
   assembler_.reach(server_position_);
   last_heard_ = Clock::now();
   while (true) {
-    const Drained drained = drain(barrier);
+    Drained drained = drain(barrier);
     const Instant now = Clock::now();
+    if (held_.kind == Packet::Kind::none && shortcut_.tend(now, barrier, pacer_.flow(lag()))) drained = Drained::partly;
     const bool needs_review = held_.kind != Packet::Kind::none && !assembler_.at_barrier();
     if (needs_review || !run_.shared.requested_snapshots.lock()->empty()) return Stop::review;
     if (assembler_.at_barrier() || now >= deadline) {
@@ -59,10 +63,8 @@ Pump::Stop Pump::stream_to(std::optional<Lsn> barrier, Instant deadline) {
       last_idle_position_ = now;
     }
     dropped_tables_.sweep(assembler_, side_);
-    const auto pause = drained == Drained::wholly && run_.options.paced_reading
-                           ? pacer_.pause(last_sent_at_ - assembler_.last_commit_time())
-                           : 0us;
-    const bool caught_up = drained == Drained::wholly && pause == 0us;
+    const auto pause = pause_after(drained);
+    const bool caught_up = drained != Drained::partly && pause == 0us;
     if (caught_up || now >= next_hand_over_) {
       hand_over();
       next_hand_over_ = now + hand_over_interval;
@@ -83,9 +85,9 @@ Pump::Drained Pump::drain(std::optional<Lsn> barrier) {
   std::size_t bytes = 0;
   Drained drained = Drained::partly;
   while (bytes < bytes_between_chores && held_.kind == Packet::Kind::none && !assembler_.at_barrier()) {
-    const Packet packet = replication_.next();
+    const Packet packet = shortcut_.replaces_walsender() ? shortcut_.next() : replication_.next();
     if (packet.kind == Packet::Kind::none) {
-      drained = Drained::wholly;
+      drained = bytes == 0 ? Drained::was_empty : Drained::wholly;
       break;
     }
     bytes += sizeof packet + packet.message.size();
@@ -103,8 +105,14 @@ Pump::Drained Pump::drain(std::optional<Lsn> barrier) {
       }
     }
   }
-  if (bytes > 0) last_heard_ = Clock::now();
+  if (bytes > 0 || shortcut_.replaces_walsender()) last_heard_ = Clock::now();
   return drained;
+}
+
+std::chrono::microseconds Pump::pause_after(Drained drained) noexcept {
+  if (drained == Drained::partly) return 0us;
+  if (shortcut_.replaces_walsender()) return drained == Drained::wholly ? fetch_pause : 0us;
+  return run_.options.paced_reading ? pacer_.pause(lag()) : 0us;
 }
 
 bool Pump::accept(const Packet& packet) {
@@ -130,6 +138,7 @@ void Pump::admit(const std::function<Admission()>& attempt) {
 
 void Pump::await_room(const std::function<bool()>& try_again) {
   hand_over();
+  shortcut_.on_window_full();
   run_.channel.set_wants_room(true);
   const StreamState state = std::exchange(run_.shared.stats.lock()->state, StreamState::paused);
   const Instant since = Clock::now();
@@ -157,9 +166,10 @@ void Pump::rest(Instant now, Instant deadline) {
   // While the sink is busy, an idle position has to wait for it.
   const Instant look_again =
       assembler_.outbox().is_position_news() ? std::min(idle_position_due(), now + 100ms) : never;
-  pollfd socket{replication_.socket(), POLLIN, 0};
-  uplink_.wait({&socket, 1}, std::min({deadline, silence_limit, look_again, side_.expiry(),
-                                       run_.shared.stats_are_read ? next_watch_ : never}));
+  pollfd sockets[] = {{shortcut_.replaces_walsender() ? -1 : replication_.socket(), POLLIN, 0},
+                      {shortcut_.socket(), POLLIN, 0}};
+  uplink_.wait(sockets, std::min({deadline, silence_limit, look_again, side_.expiry(), shortcut_.deadline(),
+                                  run_.shared.stats_are_read ? next_watch_ : never}));
 }
 
 Instant Pump::idle_position_due() const noexcept {

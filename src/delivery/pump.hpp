@@ -7,6 +7,7 @@
 #include "delivery/dropped_tables.hpp"
 #include "delivery/lookups.hpp"
 #include "delivery/run.hpp"
+#include "delivery/shortcut.hpp"
 #include "delivery/uplink.hpp"
 #include "snapshot/host.hpp"
 #include "source/pacer.hpp"
@@ -17,8 +18,8 @@ namespace spillway::delivery {
 /// The reader's inner loop: from the socket into the assembler, and from its outbox to the sink's thread.
 class Pump final : public snapshot::Host {
  public:
-  Pump(Run& run, Uplink& uplink, source::Replication& replication, source::SideConnection& side, const Server& server,
-       const Checkpoint& start);
+  Pump(Run& run, Uplink& uplink, source::Replication& replication, source::Connector& connector,
+       source::SideConnection& side, const Server& server, const Checkpoint& start);
 
   Stop stream_to(std::optional<Lsn> barrier, Instant deadline) override;
   void admit(const std::function<assembly::Admission()>& attempt) override;
@@ -32,11 +33,16 @@ class Pump final : public snapshot::Host {
   assembly::Assembler& assembler() noexcept override { return assembler_; }
   assembly::Catalog& catalog() noexcept override { return lookups_; }
 
+  [[nodiscard]] const Shortcut& shortcut() const noexcept { return shortcut_; }
+
  private:
-  enum class Drained : bool { partly, wholly };
+  enum class Drained : std::uint8_t { partly, wholly, was_empty };
 
   /// Reads until the socket is empty, a packet is held back, the barrier is reached or it is time for chores.
   Drained drain(std::optional<Lsn> barrier);
+  /// How long to leave the socket alone after that.
+  [[nodiscard]] std::chrono::microseconds pause_after(Drained drained) noexcept;
+  [[nodiscard]] std::chrono::microseconds lag() const noexcept { return last_sent_at_ - assembler_.last_commit_time(); }
   /// False if the packet is held back.
   bool accept(const source::Packet& packet);
   void await_room(const std::function<bool()>& try_again);
@@ -56,6 +62,7 @@ class Pump final : public snapshot::Host {
   assembly::Assembler assembler_;
   DroppedTables dropped_tables_;
   source::Pacer pacer_;
+  Shortcut shortcut_;
 
   source::Packet held_;  ///< Read, but not yet accepted.
   Lsn server_position_;  ///< Of the last keepalive, which a barrier may have kept from counting.

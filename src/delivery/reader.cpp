@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "delivery/session.hpp"
+#include "source/backlog.hpp"
 
 namespace spillway::delivery {
 namespace {
@@ -62,11 +63,13 @@ void Reader::run() noexcept {
 Reader::Next Reader::attempt() {
   std::optional<Session> session(run_);
   try {
-    session->stream();
-    session->close();
-    return std::nullopt;
+    const bool is_over = session->stream() == Session::Outcome::reached_until;
+    // Whatever has become of a walsender that is to be replaced, the next one meets it in its turn.
+    is_over ? session->close() : try_to_close(*session);
+    if (session->left_wal_behind()) release_wal();
+    return is_over ? Next() : 0ms;
   } catch (const Interrupted&) {
-    close(*session);
+    try_to_close(*session);
     run_.shared.set_state(StreamState::backing_off);
     return run_.channel.take_restart();
   } catch (const Setback& setback) {
@@ -104,14 +107,24 @@ void Reader::halt(Session& session) {
   } catch (const Error& error) {
     run_.shared.log.debug("while halting: {}", error.what());
   }
-  close(session);
+  try_to_close(session);
 }
 
-void Reader::close(Session& session) {
+void Reader::try_to_close(Session& session) {
   try {
     session.close();
   } catch (const Error& error) {
     run_.shared.log.info("the last acknowledgement may not have reached the server: {}", error.what());
+  }
+}
+
+void Reader::release_wal() {
+  Uplink idle(run_.shared, run_.channel);
+  try {
+    source::Connection connection = source::Connector(run_.options, idle).connect();
+    source::release_wal(connection, run_.options.slot);
+  } catch (const Error& error) {
+    run_.shared.log.info("the slot retains WAL until a walsender has read it: {}", error.what());
   }
 }
 

@@ -27,7 +27,8 @@ class Reader {
   Next after(const Setback& setback);
   /// Lets the sink have what came before a failure, as far as it can.
   void halt(Session& session);
-  void close(Session& session);
+  void try_to_close(Session& session);
+  void release_wal();
   void back_off(std::chrono::milliseconds delay);
 
   Run run_;

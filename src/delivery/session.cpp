@@ -25,15 +25,21 @@ Session::~Session() {
   }
 }
 
-void Session::stream() {
+Session::Outcome Session::stream() {
   const Dispatcher::Start start = open();
   run_.channel.send(start);
   run_.shared.log.info("streaming slot \"{}\" from {}", run_.options.slot, start.checkpoint.position().to_string());
-  pump_.emplace(run_, uplink_, *replication_, side_, server_, start.checkpoint);
-  const Lsn* const until = std::get_if<Lsn>(&run_.until);
-  snapshot::Backfill({run_.options, publications_, run_.transcoding, *pump_, connector_, side_},
-                     start.checkpoint.tables()->tables())
-      .run(until != nullptr ? std::optional(*until) : std::nullopt);
+  pump_.emplace(run_, uplink_, *replication_, connector_, side_, server_, start.checkpoint);
+  try {
+    snapshot::Backfill({run_.options, publications_, run_.transcoding, *pump_, connector_, side_},
+                       start.checkpoint.tables()->tables())
+        .run(run_.end());
+    return Outcome::reached_until;
+  } catch (const Shortcut::Ended&) {
+    pump_->settle();
+    run_.was_cut_off = false;
+    return Outcome::needs_new_walsender;
+  }
 }
 
 void Session::settle() {
@@ -58,12 +64,12 @@ Dispatcher::Start Session::open() {
   // Finding out that it is needed costs a connection, which a temporary slot would not survive.
   run_.transcoding |= options.temporary_slot && connection.converts_text();
   if (run_.transcoding) connection.use_database_encoding();
-  const std::int32_t walsender = PQbackendPID(connection.get());
   replication_.emplace(std::move(connection),
                        source::ReplicationRequest{options.slot, requested, publications_, run_.streaming,
                                                   options.messages, options.origin});
   uplink_.attach(*replication_);
-  if (std::exchange(run_.own_walsender, walsender)) ++run_.shared.stats.lock()->reconnects;
+  run_.own_walsender = replication_->pid();
+  if (std::exchange(run_.was_cut_off, true)) ++run_.shared.stats.lock()->reconnects;
 
   // Only now can nobody else move the slot or the checkpoint.
   const progress::ResumePoint point = resume_point();

@@ -18,14 +18,18 @@ class Session {
   /// Tells the run what has come of it.
   ~Session();
 
-  /// Returns once `Options::until` is reached and flushed. Throws `Interrupted`, a `Setback` or an `Error`.
-  void stream();
+  enum class Outcome : bool { reached_until, needs_new_walsender };
+
+  /// Returns with all flushed. Throws `Interrupted`, a `Setback` or an `Error`.
+  [[nodiscard]] Outcome stream();
 
   /// Lets the sink finish and flush all that has committed so far.
   void settle();
 
   /// Acknowledges what is durable, and ends the connection.
   void close() { uplink_.close(); }
+
+  [[nodiscard]] bool left_wal_behind() const noexcept { return pump_ && pump_->shortcut().left_wal_behind(); }
 
  private:
   /// Takes the slot, and gives the checkpoint to start from.

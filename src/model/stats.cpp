@@ -60,6 +60,7 @@ std::string to_prometheus(std::span<const Stats> streams) {
   metric("changes_total", "Changes read by the sink.", &Stats::changes);
   metric("spilled_transactions_total", "Transactions replayed from disk.", &Stats::spilled_transactions);
   metric("flushes_total", "Flushes of the sink.", &Stats::flushes);
+  metric("bulk_fetches_total", "Stretches of backlog fetched in bulk.", &Stats::bulk_fetches);
   metric("reconnects_total", "Times that the slot was taken again.", &Stats::reconnects);
   metric("paused_seconds_total", "Time without room to read.",
          [](const Stats& s) { return Seconds(s.time_paused).count(); });

@@ -1,4 +1,5 @@
 target_sources(spillway PRIVATE
+  bulk_policy.cpp
   completion.cpp
   ledger.cpp
   resume.cpp

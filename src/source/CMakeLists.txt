@@ -1,8 +1,10 @@
 target_sources(spillway PRIVATE
+  backlog.cpp
   connection.cpp
   connector.cpp
   conninfo.cpp
   failures.cpp
+  fetch.cpp
   pacer.cpp
   replication.cpp
   result.cpp

@@ -38,9 +38,11 @@ Pacer::Link Pacer::link_of(int socket) noexcept {
                                                                                                : Link::tcp;
 }
 
+Flow Pacer::flow(std::chrono::microseconds lag) const noexcept { return lag < behind ? Flow() : since_keepalive_; }
+
 std::chrono::microseconds Pacer::pause(std::chrono::microseconds lag) noexcept {
   const std::uint64_t bytes = std::exchange(burst_bytes_, 0);
-  if (lag < behind || since_keepalive_ < sustained || bytes == 0 || typical_size_ >= large_message) return {};
+  if (flow(lag).bytes < sustained || bytes == 0 || typical_size_ >= large_message) return {};
   if (link_ == Link::unix_socket) return unix_pause;
   pause_ = std::clamp(bytes > largest_burst ? pause_ * 3 / 4 : pause_ * 9 / 8, shortest_tcp_pause, longest_tcp_pause);
   return pause_;

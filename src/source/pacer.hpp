@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "model/backlog.hpp"
+
 namespace spillway::source {
 
 /// Says how long to leave the socket alone once it is empty.
@@ -20,21 +22,25 @@ class Pacer {
   [[nodiscard]] static Link link_of(int socket) noexcept;
 
   void on_message(std::size_t bytes) noexcept {
-    since_keepalive_ += bytes;
+    ++since_keepalive_.messages;
+    since_keepalive_.bytes += bytes;
     burst_bytes_ += bytes;
     typical_size_ += (static_cast<double>(bytes) - typical_size_) / 64;
   }
 
   /// A server sends one whenever it runs out of WAL.
-  void on_keepalive() noexcept { since_keepalive_ = 0; }
+  void on_keepalive() noexcept { since_keepalive_ = {}; }
 
-  /// The socket is empty. `lag` is how long after its commit the last message was sent, on the server's clock.
+  /// Nothing unless we are behind. `lag` is how long after its commit the last message was sent, on the server's clock.
+  [[nodiscard]] Flow flow(std::chrono::microseconds lag) const noexcept;
+
+  /// The socket is empty.
   [[nodiscard]] std::chrono::microseconds pause(std::chrono::microseconds lag) noexcept;
 
  private:
   Link link_;
   std::chrono::microseconds pause_;
-  std::uint64_t since_keepalive_ = 0;
+  Flow since_keepalive_;
   std::uint64_t burst_bytes_ = 0;
   double typical_size_ = 0;  ///< Of recent messages.
 };

@@ -1,5 +1,7 @@
 #include "source/replication.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <thread>
 
 #include <fmt/format.h>
@@ -12,33 +14,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Fixes the timeout at its present value, so that a reload cannot shorten it under our timers.
-std::chrono::milliseconds pin_timeout(Connection& connection) {
-  return std::chrono::milliseconds(connection
-                                       .query(R"(
+/// Gives the timeout, and fixes it at that value so that a reload cannot shorten it under our timers.
+std::chrono::milliseconds prepare(Connection& connection, const ReplicationRequest& request) {
+  constexpr std::string_view sql = R"({}
     SELECT value, set_config(name, value, false)
-    FROM pg_settings, coalesce(nullif(setting, '0'), '60000') AS value WHERE name = 'wal_sender_timeout')")
-                                       .begin()
-                                       .number<int>());
-}
-
-/// A walsender decodes a large transaction sooner in pieces that fit the processor's cache, and a piece that is
-/// streamed costs it no disk. A value that the operator has chosen stays.
-void stream_in_small_pieces(Connection& connection) {
-  connection.query(
-      "SELECT set_config(name, '8MB', false) FROM pg_settings WHERE name = 'logical_decoding_work_mem' AND source = "
-      "'default'");
+    FROM pg_settings, coalesce(nullif(setting, '0'), '60000') AS value WHERE name = 'wal_sender_timeout')";
+  return std::chrono::milliseconds(connection.query(fmt::format(sql, request.tuning_sql())).begin().number<int>());
 }
 
 std::string start_command(const ReplicationRequest& request) {
-  std::vector<std::string> publications;
-  for (const std::string& name : request.publications) publications.push_back(identifier(name));
-  // The grammar of replication commands has no escape strings.
-  return fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '2', publication_names {}{}{}{})",
-                     identifier(request.slot), request.start.to_string(),
-                     enclose(fmt::format("{}", fmt::join(publications, ",")), '\''),
-                     request.streaming ? ", streaming 'on'" : "", request.messages ? ", messages 'true'" : "",
-                     request.origin == OriginFilter::local ? ", origin 'none'" : "");
+  std::vector<std::string> options;
+  for (const auto& [name, value] : request.plugin_options()) {
+    options.push_back(fmt::format("{} {}", name, enclose(value, '\'')));  // this grammar has no escape strings
+  }
+  return fmt::format("START_REPLICATION SLOT {} LOGICAL {} ({})", identifier(request.slot), request.start.to_string(),
+                     fmt::join(options, ", "));
 }
 
 /// Where earlier versions fail, PostgreSQL 18 warns of a missing publication and goes on without its rows.
@@ -59,12 +49,31 @@ void note_skipped_publication(void* skipped, const PGresult* notice) {
 
 }  // namespace
 
-Replication::Replication(Connection connection, const ReplicationRequest& request)
-    : connection_(std::move(connection)), timeout_(pin_timeout(connection_)) {
+std::vector<std::pair<std::string_view, std::string>> ReplicationRequest::plugin_options() const {
+  std::vector<std::string> names;
+  std::transform(publications.begin(), publications.end(), std::back_inserter(names), identifier);
+  std::vector<std::pair<std::string_view, std::string>> options = {
+      {"proto_version", "2"}, {"publication_names", fmt::format("{}", fmt::join(names, ","))}};
+  if (streaming) options.emplace_back("streaming", "on");
+  if (messages) options.emplace_back("messages", "true");
+  if (origin == OriginFilter::local) options.emplace_back("origin", "none");
+  return options;
+}
+
+// The server decodes a large transaction sooner in pieces that fit the processor's cache, and a piece that is streamed
+// costs it no disk. A value that the operator has chosen stays.
+std::string_view ReplicationRequest::tuning_sql() const noexcept {
+  constexpr std::string_view sql = R"(
+    SELECT set_config(name, '8MB', false) FROM pg_settings
+    WHERE name = 'logical_decoding_work_mem' AND source = 'default';)";
+  return streaming ? sql : "";
+}
+
+Replication::Replication(Connection connection, ReplicationRequest request)
+    : connection_(std::move(connection)), request_(std::move(request)), timeout_(prepare(connection_, request_)) {
   PQsetNoticeReceiver(connection_.get(), note_skipped_publication, &skipped_publication_);
-  if (request.streaming) stream_in_small_pieces(connection_);
   try {
-    connection_.query(start_command(request));
+    connection_.query(start_command(request_));
   } catch (const Error& error) {
     if (error.sqlstate() != "42704") throw;
     throw Setback(Outlook::doubtful, ErrorCode::slot_missing, error.message(), error.sqlstate());  // dropped just now

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <spillway/options.hpp>
@@ -20,6 +21,11 @@ struct ReplicationRequest {
   bool streaming = false;
   bool messages = false;
   OriginFilter origin = OriginFilter::any;
+
+  /// As pgoutput takes them.
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::string>> plugin_options() const;
+  /// Statements to run first on a connection that decodes.
+  [[nodiscard]] std::string_view tuning_sql() const noexcept;
 };
 
 /// What a walsender sends.
@@ -40,7 +46,7 @@ enum class Reply : bool { unwanted, wanted };
 class Replication {
  public:
   /// Throws `slot_in_use` as a passing `Setback`.
-  Replication(Connection connection, const ReplicationRequest& request);
+  Replication(Connection connection, ReplicationRequest request);
   Replication(const Replication&) = delete;
   Replication& operator=(const Replication&) = delete;
 
@@ -55,11 +61,14 @@ class Replication {
   /// The server's `wal_sender_timeout`, which is never zero on this connection.
   [[nodiscard]] std::chrono::milliseconds timeout() const noexcept { return timeout_; }
   [[nodiscard]] int socket() const noexcept { return connection_.socket(); }
+  [[nodiscard]] std::int32_t pid() const noexcept { return PQbackendPID(connection_.get()); }
+  [[nodiscard]] const ReplicationRequest& request() const noexcept { return request_; }
 
  private:
   [[noreturn]] void throw_why_it_ended();
 
   Connection connection_;
+  ReplicationRequest request_;
   std::chrono::milliseconds timeout_;
   std::optional<std::string> skipped_publication_;  ///< The server's warning.
   std::string transcoded_;

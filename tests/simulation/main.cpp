@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t usual_seeds = 4000;
 /// How many different situations the simulation notes. The usual number of seeds must reach them all.
-constexpr std::size_t situations = 18;
+constexpr std::size_t situations = 19;
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   const char* const text = std::getenv(name);

@@ -106,12 +106,12 @@ class Simulation {
         : window(simulation.limits_, simulation.gauges_, simulation.storage_),
           catalog(simulation.world_, simulation.history_),
           assembler(window, catalog, start),
-          walsender(simulation.world_, simulation.history_, sent_from, simulation.streaming_) {}
+          walsender(std::in_place, simulation.world_, simulation.history_, sent_from, simulation.streaming_) {}
 
     assembly::Window window;
     ModelCatalog catalog;
     assembly::Assembler assembler;
-    Walsender walsender;
+    std::optional<Walsender> walsender;
     std::optional<Lsn> barrier;
     std::optional<ErrorCode> halt;
     bool is_settling = false;  ///< At a barrier or a halt, it waits until the sink has all that came before.
@@ -127,6 +127,7 @@ class Simulation {
     if (world_.below(8) >= reader_share_) {
       serve_sink();
     } else if (connection_ && !connection_->is_settling) {
+      if (world_.strikes(fetch_)) fetch();
       read();
     }
     check_window();
@@ -186,8 +187,16 @@ class Simulation {
     if (world_.one_in(3)) acknowledge(durable_);
   }
 
+  /// A fetch in bulk takes over, from a copy of the slot or of the last fetch's.
+  void fetch() {
+    const Lsn from = world_.one_in(2) ? slot_.confirmed_flush_lsn : connection_->assembler.outbox().position();
+    connection_->walsender.emplace(world_, history_, from, streaming_);
+    connection_->assembler.start_over();
+    world_.note("a fetch");
+  }
+
   Admission offer_packet() {
-    const Packet& packet = connection_->walsender.peek();
+    const Packet& packet = connection_->walsender->peek();
     if (packet.message.empty()) {
       connection_->assembler.reach(packet.wal_end);
       acknowledge(progress::reply_to_keepalive(packet.wal_end, durable_).flush);
@@ -195,7 +204,7 @@ class Simulation {
                admission != Admission::accepted) {
       return admission;
     }
-    connection_->walsender.pop();
+    connection_->walsender->pop();
     return Admission::accepted;
   }
 
@@ -351,6 +360,7 @@ class Simulation {
   std::uint64_t reader_share_ = world_.between(1, 7);
   Odds barrier_ = world_.odds(1, 3);
   Odds disconnection_ = world_.odds(30, 400);
+  Odds fetch_ = world_.odds(20, 300);
   Odds crash_ = world_.odds(50, 600);
   Odds server_crash_ = world_.odds(50, 600);
   Odds disk_fault_ = world_.odds(15, 200);

@@ -6,6 +6,7 @@
 #include <spillway/checkpoint_file.hpp>
 
 #include "model/table_book.hpp"
+#include "progress/bulk_policy.hpp"
 #include "progress/completion.hpp"
 #include "progress/resume.hpp"
 #include "progress/retry.hpp"
@@ -282,6 +283,60 @@ TEST(Retrying, AnOutageDoesNotUseUpPatience) {
   EXPECT_TRUE(policy.delay_after(Outlook::passing, Instant(1h)));
   EXPECT_TRUE(policy.delay_after(Outlook::doubtful, Instant(2h)));
   EXPECT_FALSE(policy.delay_after(Outlook::doubtful, Instant(2h + 30s)));
+}
+
+// When to fetch in bulk
+
+Lsn mib(std::uint64_t count) { return Lsn(count * MiB + 8); }
+
+const BulkPolicy bulk(1 * GiB);
+const Flow small_messages{.messages = 10'000, .bytes = 2'080'000};
+
+Backlog backlog(std::uint64_t restart, std::uint64_t confirmed, std::uint64_t end) {
+  return {mib(restart), mib(confirmed), mib(end), bulk.file_limit()};
+}
+
+TEST(BulkPolicy, LooksOnlyAfterManySmallMessages) {
+  EXPECT_TRUE(bulk.is_promising({.flow = small_messages}, mib(9000)));
+  EXPECT_FALSE(BulkPolicy(0).is_promising({.flow = small_messages}, mib(9000)));
+  EXPECT_FALSE(bulk.is_promising({.flow = {.messages = 100, .bytes = 20'000}}, mib(9000)));
+  EXPECT_FALSE(bulk.is_promising({.flow = {.messages = 100, .bytes = 10 * MiB}}, mib(9000)));
+}
+
+TEST(BulkPolicy, TakesOverAnOpenTransactionOnlyEarlyAndToItsEnd) {
+  const BulkPolicy::Reader reader{.position = mib(10), .flow = small_messages, .open_bytes = 2 * MiB};
+  EXPECT_TRUE(bulk.is_promising(reader, mib(500)));
+  EXPECT_FALSE(bulk.is_promising(reader, mib(600)));
+  EXPECT_FALSE(bulk.is_promising({.flow = small_messages, .open_bytes = 100 * MiB}, mib(500)));
+  EXPECT_EQ(bulk.first(reader, backlog(10, 10, 500)).value().messages, 0U);
+  EXPECT_FALSE(bulk.first(reader, backlog(10, 10, 600)));
+}
+
+// Otherwise each walsender's rereading would make the backlog for the next fetch.
+TEST(BulkPolicy, StartsOnlyIfTheBacklogOutweighsTheRereading) {
+  const BulkPolicy::Reader reader{.position = mib(1000), .flow = small_messages};
+  EXPECT_FALSE(bulk.first(reader, backlog(1000, 1000, 1010)));
+  EXPECT_EQ(bulk.first(reader, backlog(1000, 1000, 1020)).value().to, mib(1020));
+  EXPECT_FALSE(bulk.first(reader, backlog(700, 1000, 1500)));
+  const Stretch stretch = bulk.first(reader, backlog(700, 1000, 9000)).value();
+  EXPECT_EQ(stretch.to, mib(1512));
+  EXPECT_EQ(stretch.messages, 384 * MiB / 256 + 1);
+  EXPECT_FALSE(bulk.first(reader, {mib(1000), mib(1000), mib(9000), 0}));
+}
+
+TEST(BulkPolicy, GoesOnWhileItPaysAndForOneLeg) {
+  BulkPolicy::Reader reader{.position = mib(0), .flow = small_messages};
+  EXPECT_EQ(bulk.next(reader, backlog(1500, 2000, 9000)).value().from, mib(2000));
+  EXPECT_FALSE(bulk.next(reader, backlog(0, 2000, 9000)));
+  EXPECT_FALSE(bulk.next(reader, backlog(4000, 4100, 9000)));
+  EXPECT_FALSE(bulk.next(reader, backlog(1500, 2000, 2050)));
+  reader.until = mib(2001);
+  EXPECT_EQ(bulk.next(reader, backlog(1500, 2000, 2050)).value().to, mib(2001));
+}
+
+TEST(BulkPolicy, StaysClearOfARecordThatIsOnlyPartlyFlushed) {
+  const Backlog cut_at_a_page{mib(0), mib(0), Lsn(100 * MiB), bulk.file_limit()};
+  EXPECT_LT(bulk.first({.position = mib(0), .flow = small_messages}, cut_at_a_page).value().to, Lsn(100 * MiB - 8192));
 }
 
 // Ack

@@ -109,6 +109,7 @@ int main(int argc, char** argv) {
   app.add_option("--publication", options.publications)->required();
   app.add_option("--interface", interface)->check(CLI::IsMember({"callback", "sink", "poll", "defer"}));
   app.add_option("--max-inflight-lag", options.max_inflight_lag)->transform(CLI::AsSizeValue(false));
+  app.add_option("--max-bulk-bytes", options.max_bulk_bytes)->transform(CLI::AsSizeValue(false));
   app.add_option("--streaming", options.streaming);
   app.add_option("--pacing", options.paced_reading);
   app.add_option("--latency", timed, "Stop after this many transactions, and print their delays");

@@ -1,0 +1,128 @@
+#include "delivery/shortcut.hpp"
+
+#include "source/backlog.hpp"
+
+namespace spillway::delivery {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto look_interval = 1s;
+/// A fetch is a query, and holds back vacuum for as long as it lasts.
+constexpr auto longest_fetch = 1min;
+
+}  // namespace
+
+Shortcut::Shortcut(Run& run, const source::Replication& walsender, source::Connector& connector,
+                   source::SideConnection& side, assembly::Assembler& assembler, const Server& server)
+    : run_(run),
+      walsender_(walsender),
+      connector_(connector),
+      side_(side),
+      assembler_(assembler),
+      // A fetch could not tell that a standby has changed its timeline.
+      policy_(server.is_standby || run.transcoding ? 0 : run.options.max_bulk_bytes),
+      backlog_{.wal_end = server.wal_end} {}
+
+source::Packet Shortcut::next() {
+  try {
+    return current_ ? current_->next() : source::Packet();
+  } catch (const Error& error) {
+    give_up(error.what());
+    throw Ended();
+  }
+}
+
+bool Shortcut::tend(Instant now, std::optional<Lsn> barrier, Flow flow) {
+  const bool had_fetch = upcoming_ != nullptr;
+  try {
+    if (!is_taken_ && !upcoming_) consider(now, barrier, flow);
+    if (current_ && current_->is_done()) finish_current();
+    if (now >= deadline()) give_up("it takes too long");
+    if (upcoming_ && !current_ && upcoming_->is_ready()) {
+      switch_to_upcoming();
+      return true;
+    }
+  } catch (const Error& error) {
+    give_up(error.what());
+  }
+  if (is_taken_ && !current_ && !upcoming_ && !assembler_.at_barrier()) throw Ended();
+  return had_fetch && !upcoming_;
+}
+
+void Shortcut::on_window_full() {
+  if (upcoming_ && !is_taken_) give_up("the sink is slower than the walsender");
+}
+
+int Shortcut::socket() const noexcept {
+  const auto& oldest = current_ ? current_ : upcoming_;
+  return oldest ? oldest->socket() : -1;
+}
+
+Instant Shortcut::deadline() const noexcept {
+  const auto& oldest = current_ ? current_ : upcoming_;
+  return oldest ? oldest->started() + longest_fetch : never;
+}
+
+void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
+  // Any other barrier is a snapshot's, which a new walsender would undo.
+  if (now < next_look_ || flow.bytes == 0 || barrier != run_.end()) return;
+  reader_ = {assembler_.outbox().position(), barrier, flow, assembler_.streamed_bytes()};
+  const bool sink_keeps_up =
+      run_.shared.gauges.batches.used() == 0 || run_.shared.gauges.memory.used() < run_.options.max_inflight_lag / 2;
+  if (!sink_keeps_up || reader_.position < run_.no_bulk_before || !policy_.is_promising(reader_, backlog_.wal_end)) {
+    return;
+  }
+  next_look_ = now + look_interval;
+  backlog_ = backlog_of(run_.options.slot, assembler_.streamed_xids());
+  launch(run_.options.slot, policy_.first(reader_, backlog_));
+}
+
+void Shortcut::launch(const std::string& slot, const std::optional<Stretch>& stretch) {
+  if (!stretch) return;
+  run_.shared.log.debug("fetching from {} to {} in bulk", stretch->from.to_string(), stretch->to.to_string());
+  upcoming_ = std::make_unique<source::Fetch>(connector_.connect(), slot, *stretch, walsender_.request());
+}
+
+void Shortcut::switch_to_upcoming() {
+  const Backlog fetched = backlog_of(upcoming_->slot());
+  const std::optional<Stretch> next = policy_.next(reader_, fetched);
+  if (!is_taken_ && !next && assembler_.outbox().position() >= fetched.confirmed) {
+    return give_up("the walsender was faster");
+  }
+  current_ = std::move(upcoming_);
+  current_end_ = fetched.confirmed;
+  left_wal_behind_ = fetched.restart > backlog_.restart;
+  is_taken_ = true;
+  assembler_.start_over();
+  ++run_.shared.stats.lock()->bulk_fetches;
+  launch(current_->slot(), next);
+}
+
+void Shortcut::finish_current() {
+  const bool is_last = reader_.until && current_end_ >= *reader_.until;
+  if (!is_last && progress::BulkPolicy::was_wasted(current_->bytes_read(), assembler_.streamed_bytes())) {
+    // The position stays put: a walsender that starts inside a transaction puts its beginning on the server's disk.
+    return give_up("a transaction is too large for it");
+  }
+  assembler_.reach(current_end_);
+  current_.reset();
+}
+
+void Shortcut::give_up(std::string_view reason) {
+  run_.shared.log.info("not catching up in bulk: {}", reason);
+  run_.no_bulk_before = Lsn(assembler_.outbox().position().value() + policy_.leg());
+  current_.reset();
+  upcoming_.reset();
+}
+
+Backlog Shortcut::backlog_of(const std::string& slot, std::span<const Xid> must_be_over) {
+  return source::find_backlog(side_, {.held_slot = run_.options.slot,
+                                      .holder = walsender_.pid(),
+                                      .slot = slot,
+                                      .file_limit = policy_.file_limit(),
+                                      .extra_retention = policy_.leg(),
+                                      .must_be_over = must_be_over});
+}
+
+}  // namespace spillway::delivery

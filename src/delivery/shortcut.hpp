@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "assembly/assembler.hpp"
+#include "delivery/run.hpp"
+#include "progress/bulk_policy.hpp"
+#include "source/fetch.hpp"
+#include "source/side_connection.hpp"
+
+namespace spillway::delivery {
+
+/// Takes a stream through a backlog in bulk: a chain of fetches, each decoded while the one before is read.
+///
+/// The walsender is read until the first is ready. From then on it only holds the slot and takes acknowledgements, and
+/// there is no way back to it. No failure of a fetch is reported: if it is real, the next walsender meets it too.
+class Shortcut {
+ public:
+  /// Thrown when the stream needs a new walsender.
+  struct Ended {};
+
+  Shortcut(Run& run, const source::Replication& walsender, source::Connector& connector, source::SideConnection& side,
+           assembly::Assembler& assembler, const Server& server);
+
+  /// Whether to call `next` in place of the walsender's.
+  [[nodiscard]] bool replaces_walsender() const noexcept { return is_taken_ || (upcoming_ && reader_.open_bytes > 0); }
+  [[nodiscard]] source::Packet next();
+
+  /// Starts, checks and switches fetches, so no packet of one may be in use. `flow` is the walsender's. True if `next`
+  /// has more to give than its socket shows.
+  bool tend(Instant now, std::optional<Lsn> barrier, Flow flow);
+
+  /// A sink that cannot keep up with a walsender has no use for more speed.
+  void on_window_full();
+
+  /// What to wait for before the next `tend`: -1 and `never` if there is no fetch.
+  [[nodiscard]] int socket() const noexcept;
+  [[nodiscard]] Instant deadline() const noexcept;
+
+  /// Whether the slot retains WAL that the fetches have shown to be needless.
+  [[nodiscard]] bool left_wal_behind() const noexcept { return left_wal_behind_; }
+
+ private:
+  void consider(Instant now, std::optional<Lsn> barrier, Flow flow);
+  void launch(const std::string& slot, const std::optional<Stretch>& stretch);
+  void switch_to_upcoming();
+  void finish_current();
+  void give_up(std::string_view reason);
+  [[nodiscard]] Backlog backlog_of(const std::string& slot, std::span<const Xid> must_be_over = {});
+
+  Run& run_;
+  const source::Replication& walsender_;
+  source::Connector& connector_;
+  source::SideConnection& side_;
+  assembly::Assembler& assembler_;
+  progress::BulkPolicy policy_;
+
+  Backlog backlog_;                      ///< Of the held slot, when last asked.
+  progress::BulkPolicy::Reader reader_;  ///< As it was then.
+  Instant next_look_{};
+
+  std::unique_ptr<source::Fetch> current_;
+  Lsn current_end_;
+  std::unique_ptr<source::Fetch> upcoming_;
+  bool is_taken_ = false;
+  bool left_wal_behind_ = false;
+};
+
+}  // namespace spillway::delivery

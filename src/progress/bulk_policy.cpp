@@ -1,0 +1,63 @@
+#include "progress/bulk_policy.hpp"
+
+#include <algorithm>
+
+#include <spillway/size.hpp>
+
+namespace spillway::progress {
+namespace {
+
+/// With larger messages, the walsender's system calls cost less than the copy through a file.
+constexpr std::uint64_t large_message = 4 * KiB;
+/// What the server stores beside each message.
+constexpr std::uint64_t row_overhead = 48;
+/// Rereading more than so many stretches for each one fetched eats up the gain.
+constexpr std::uint64_t most_stretches_reread = 3;
+
+std::uint64_t distance(Lsn from, Lsn to) noexcept { return to > from ? to.value() - from.value() : 0; }
+
+Lsn goal(const BulkPolicy::Reader& reader, Lsn wal_end) noexcept {
+  // WAL that ends with a page may end inside a record, and a fetch would wait for the rest of that.
+  constexpr std::uint64_t page = 8 * KiB;
+  const Lsn whole = wal_end.value() % page == 0 ? Lsn(distance(Lsn(4 * page), wal_end)) : wal_end;
+  return std::min(whole, reader.until.value_or(whole));
+}
+
+std::optional<Stretch> stretch(Lsn from, const BulkPolicy::Reader& reader, const Backlog& backlog) noexcept {
+  const std::uint64_t limit = backlog.file_limit;
+  const std::uint64_t length = std::min(distance(from, goal(reader, backlog.wal_end)), limit);
+  if (length == 0 || distance(backlog.restart, from) > most_stretches_reread * limit) return std::nullopt;
+  const std::uint64_t messages = 1 + limit / 4 * 3 / (reader.flow.mean_size() + row_overhead);
+  return Stretch{from, Lsn(from.value() + length), messages, limit};
+}
+
+}  // namespace
+
+bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept {
+  if (budget_ == 0 || reader.flow.bytes <= smallest_backlog() / 16) return false;
+  if (reader.flow.mean_size() >= large_message || reader.open_bytes > smallest_backlog()) return false;
+  // A streamed transaction may be as long as the whole backlog.
+  return reader.open_bytes == 0 || distance(reader.position, goal(reader, wal_end)) <= file_limit();
+}
+
+std::optional<Stretch> BulkPolicy::first(const Reader& reader, const Backlog& backlog) const noexcept {
+  const Lsn end = goal(reader, backlog.wal_end);
+  if (distance(reader.position, end) < smallest_backlog() + 2 * distance(backlog.restart, reader.position)) {
+    return std::nullopt;
+  }
+  std::optional<Stretch> first = stretch(reader.position, reader, backlog);
+  if (!first || reader.open_bytes == 0) return first;
+  first->messages = 0;  // all of the open transaction, or nothing
+  return first->to == end ? first : std::nullopt;
+}
+
+std::optional<Stretch> BulkPolicy::next(const Reader& reader, const Backlog& fetched) const noexcept {
+  const Lsn from = fetched.confirmed;
+  const Lsn end = goal(reader, fetched.wal_end);
+  const bool spares_a_walsender = end == reader.until;
+  const bool pays = distance(from, end) >= smallest_backlog() + distance(fetched.restart, from) / 4;
+  if (distance(reader.position, from) >= leg() || !(pays || spares_a_walsender)) return std::nullopt;
+  return stretch(from, reader, fetched);
+}
+
+}  // namespace spillway::progress

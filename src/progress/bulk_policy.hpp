@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "model/backlog.hpp"
+
+namespace spillway::progress {
+
+/// Says when a backlog is worth fetching in bulk, and in what stretches.
+///
+/// A fetch takes about half of a walsender's time for the same WAL. Against that, it first rereads from the slot's
+/// restart position, as does the walsender that takes over, and what it holds of an unfinished transaction is wasted.
+class BulkPolicy {
+ public:
+  /// All sizes follow from `Options::max_bulk_bytes`.
+  explicit BulkPolicy(std::uint64_t max_bulk_bytes) noexcept : budget_(max_bulk_bytes) {}
+
+  /// The server makes one file while we read another.
+  [[nodiscard]] std::uint64_t file_limit() const noexcept { return budget_ / 2; }
+  /// How much WAL the slot may go on retaining before a walsender takes over. Also the respite after a failure.
+  [[nodiscard]] std::uint64_t leg() const noexcept { return 4 * budget_; }
+
+  struct Reader {
+    Lsn position{};
+    std::optional<Lsn> until{};
+    Flow flow{};
+    std::uint64_t open_bytes = 0;  ///< Received of streamed transactions, which a fetch would send again.
+  };
+
+  /// Whether to ask the server at all. `wal_end` may be out of date.
+  [[nodiscard]] bool is_promising(const Reader& reader, Lsn wal_end) const noexcept;
+
+  [[nodiscard]] std::optional<Stretch> first(const Reader& reader, const Backlog& backlog) const noexcept;
+
+  /// `fetched` describes the copy of the slot that the last fetch has moved, and `reader` is as it was for the first.
+  [[nodiscard]] std::optional<Stretch> next(const Reader& reader, const Backlog& fetched) const noexcept;
+
+  /// Whether a fetch has run into a transaction that no fetch can hold.
+  [[nodiscard]] static bool was_wasted(std::uint64_t fetched_bytes, std::uint64_t open_bytes) noexcept {
+    return open_bytes > fetched_bytes / 2;
+  }
+
+ private:
+  /// Any less does not pay for the connections.
+  [[nodiscard]] std::uint64_t smallest_backlog() const noexcept { return budget_ / 64; }
+
+  std::uint64_t budget_;
+};
+
+}  // namespace spillway::progress

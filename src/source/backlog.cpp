@@ -1,0 +1,47 @@
+#include "source/backlog.hpp"
+
+#include <map>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "source/failures.hpp"
+
+namespace spillway::source {
+
+Backlog find_backlog(SideConnection& side, const BacklogQuery& query) {
+  // Only a superuser may set temp_file_limit. A copy is not a failover slot, so it could overtake the standbys. One
+  // slot is left free for others.
+  constexpr std::string_view sql = R"(
+    SELECT described.restart_lsn, described.confirmed_flush_lsn, pg_current_wal_flush_lsn(),
+      CASE WHEN to_jsonb(held)->>'failover' = 'true' OR held.safe_wal_size < {retention} OR free_slots < 2
+             OR EXISTS (SELECT FROM pg_locks WHERE transactionid = ANY ('{{{xids}}}')) THEN 0
+           WHEN present_limit BETWEEN 0 AND {limit} THEN present_limit
+           WHEN current_setting('is_superuser')::bool THEN {limit} END
+    FROM pg_replication_slots AS held, pg_replication_slots AS described,
+      pg_size_bytes(current_setting('temp_file_limit')) AS present_limit,
+      (SELECT current_setting('max_replication_slots')::int - count(*) AS free_slots FROM pg_replication_slots) AS _
+    WHERE held.slot_name = {held} AND held.active_pid = {holder} AND described.slot_name = {described})";
+  std::vector<std::uint32_t> xids;
+  for (const Xid xid : query.must_be_over) xids.push_back(model::raw(xid));
+  const Result result = side.query(
+      fmt::format(sql, fmt::arg("retention", query.extra_retention), fmt::arg("xids", fmt::join(xids, ",")),
+                  fmt::arg("limit", query.file_limit / KiB * KiB), fmt::arg("held", literal(query.held_slot)),
+                  fmt::arg("holder", query.holder), fmt::arg("described", literal(query.slot))));
+  if (result.empty()) throw_link_lost("the slot is no longer held");
+  Result::Fields row = result.begin();
+  return {row.lsn(), row.lsn(), row.lsn(), row.number<std::uint64_t>()};
+}
+
+void release_wal(Connection& connection, const std::string& slot) {
+  // Before these versions, advancing a slot could let vacuum remove catalog rows that an open transaction needs.
+  const std::map<int, int> first_sound = {{14, 14'0018}, {15, 15'0013}, {16, 16'0009}, {17, 17'0005}};
+  const auto needed = first_sound.find(connection.major_version());
+  if (needed != first_sound.end() && PQserverVersion(connection.get()) < needed->second) return;
+  connection.query(fmt::format("SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn) "
+                               "FROM pg_replication_slots WHERE slot_name = {} AND NOT active",
+                               literal(slot)),
+                   Clock::now() + std::chrono::minutes(1));
+}
+
+}  // namespace spillway::source

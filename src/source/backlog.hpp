@@ -1,0 +1,32 @@
+#pragma once
+
+// What fetching a backlog in bulk needs to ask of the server, before and after.
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include <spillway/transaction.hpp>
+
+#include "model/backlog.hpp"
+#include "source/side_connection.hpp"
+
+namespace spillway::source {
+
+struct BacklogQuery {
+  std::string held_slot{};
+  std::int32_t holder = 0;  ///< Our walsender.
+  std::string slot{};       ///< The one to describe: `held_slot` or a copy.
+  std::uint64_t file_limit = 0;
+  std::uint64_t extra_retention = 0;    ///< How much more WAL the held slot must be able to retain.
+  std::span<const Xid> must_be_over{};  ///< Transactions that the fetch is meant to finish.
+};
+
+/// Throws if the slot is no longer ours.
+[[nodiscard]] Backlog find_backlog(SideConnection& side, const BacklogQuery& query);
+
+/// Lets the server free the WAL before the slot's confirmed position, which stays as it is. Acknowledging alone frees
+/// only what the walsender itself has read. Does nothing if the slot is in use.
+void release_wal(Connection& connection, const std::string& slot);
+
+}  // namespace spillway::source
