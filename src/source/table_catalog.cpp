@@ -19,26 +19,31 @@ using source::literal;
 /// columns.
 constexpr std::string_view parts_and_memberships = R"(
   WITH parts AS (
-    SELECT oid, reltype, relfilenode, relnatts FROM pg_class
+    SELECT oid, reltype, relfilenode, relnatts, xmin AS changed_by FROM pg_class
     WHERE relkind = 'r' AND oid = ANY({0}::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree({0}::oid)))),
   memberships AS (
     SELECT r.xmin AS made_by, to_jsonb(r) ->> 'prattrs' IS NOT NULL AS listed
     FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
     WHERE pubname = ANY({1}) AND prrelid = ANY({0}::oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors({0}::oid)))))";
 
-/// How many columns each file has, and whether a column list may be hiding some.
+/// How many columns each file has, whether a column list may be hiding some, and which are generated.
 constexpr std::string_view mark_query = R"({}
   SELECT coalesce(jsonb_object_agg(relfilenode, relnatts), '{{}}') ||
-         jsonb_build_object('listed', EXISTS(SELECT FROM memberships WHERE listed)) FROM parts)";
+         jsonb_build_object('listed', EXISTS(SELECT FROM memberships WHERE listed), 'generated', ARRAY(
+           SELECT DISTINCT attname FROM pg_attribute JOIN parts p ON p.oid = attrelid WHERE attgenerated <> ''))
+  FROM parts)";
 
 // Adding a column stores a constant default in `attmissingval`, and leaves that empty for NULL. But a rewrite empties
 // it too, so an empty one counts only if the file is older than the column: the mark has it, or it is the table's
 // first. A column that is as old as the table or as its place in the publication is not new, only newly published.
+// Nor is one that has ceased to be generated, which unlike adding it leaves the table's own catalog row alone.
 constexpr std::string_view initial_value_query = R"({0}
   SELECT DISTINCT
     atttypid = {2} AND atttypmod = {3} AND attgenerated = '' AND (mark ->> 'listed') IS DISTINCT FROM 'true'
       AND a.xmin <> t.xmin AND NOT EXISTS(SELECT FROM memberships WHERE age(made_by) <= age(a.xmin))
-      AND (atthasmissing OR relfilenode = parts.oid OR (mark ->> relfilenode::text)::int < attnum),
+      AND (mark -> 'generated' ? attname) IS NOT TRUE
+      AND (atthasmissing OR (mark ->> relfilenode::text)::int < attnum
+           OR (relfilenode = parts.oid AND age(changed_by) <= age(a.xmin))),
     atthasmissing, array_to_string(attmissingval, '')
   FROM parts JOIN pg_type t ON t.oid = reltype LEFT JOIN pg_attribute a ON attrelid = parts.oid AND attname = {1},
     (SELECT nullif({4}, '')::jsonb AS mark) earlier)";

@@ -165,6 +165,16 @@ TEST_P(SqlSinks, CopiesAgainWhenTheCatalogCannotTellWhatOldRowsHold) {
                        "insert into t values (4)"}));
 }
 
+TEST_P(SqlSinks, CopiesAgainWhenAColumnCeasesToBeGenerated) {
+  const std::string columns = "(id int primary key, twice int generated always as (2 * id) stored);";
+  start("create table t" + columns + "create table late" + columns);
+  source.exec("insert into t values (1)");
+  catch_up();
+  mirror({"alter table t alter twice drop expression", "grant select on t to public", "insert into t values (2, 0)",
+          "insert into late values (1)", "alter table late alter twice drop expression",
+          "insert into late values (2)"});
+}
+
 TEST_P(SqlSinks, CopiesAgainWhenANameHasPassedToAnotherColumn) {
   start("create table t(id int primary key, a text, b text)");
   mirror({"insert into t values (1, 'a', 'b')"});
