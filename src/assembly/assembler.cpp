@@ -75,7 +75,7 @@ Admission Assembler::on(const pgoutput::Begin& begin) {
   if (is_held(begin.commit_lsn)) return Admission::after_the_barrier;
   if (const Room room = ordinary_.draft.open(++serial_, begin.xid); room != Room::made) return admission(room);
   ordinary_.is_duplicate = begin.commit_lsn < start_;
-  ordinary_.announced_a_table = false;
+  ordinary_.announced = Announced::nothing;
   last_commit_time_ = begin.commit_time;
   current_ = &ordinary_;
   return Admission::accepted;
@@ -137,7 +137,10 @@ Admission Assembler::finish(Incoming& incoming, const pgoutput::Commit& commit) 
     draft.release();
     return Admission::accepted;
   }
-  if (incoming.announced_a_table && commit.commit_lsn >= treatments_.reviewed_until) return Admission::after_review;
+  if (incoming.announced != Announced::nothing && needs_review(draft.xid(), commit.commit_lsn)) {
+    return Admission::after_review;
+  }
+  if (incoming.announced == Announced::a_new_layout) catalog_.await_visibility(draft.xid());  // for sinks that ask, too
   if (!draft.confirm_subtransactions(catalog_)) return Admission::without_streaming;
 
   bool wanted = draft.has_messages();
@@ -156,6 +159,11 @@ Admission Assembler::finish(Incoming& incoming, const pgoutput::Commit& commit) 
   outbox_.advance(commit.end_lsn);
   last_commit_time_ = commit.commit_time;
   return Admission::accepted;
+}
+
+bool Assembler::needs_review(Xid xid, Lsn commit_lsn) {
+  const std::optional<Visibility>& reviewed = treatments_.reviewed;
+  return reviewed && !reviewed->sees(xid) && (catalog_.await_visibility(xid) || commit_lsn >= reviewed->wal_end);
 }
 
 bool Assembler::is_held(Lsn commit_lsn) noexcept {
@@ -237,7 +245,7 @@ Admission Assembler::on(const pgoutput::RelationMessage& message) {
     }
   }
   cache.define(layout ? layout : std::make_shared<Layout>(relation), ++serial_);
-  incoming.announced_a_table = true;
+  incoming.announced = std::max(incoming.announced, layout ? Announced::known_layouts : Announced::a_new_layout);
   types_.clear();
   return Admission::accepted;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -12,6 +11,7 @@
 #include "assembly/draft.hpp"
 #include "assembly/outbox.hpp"
 #include "assembly/relation_cache.hpp"
+#include "model/visibility.hpp"
 #include "pgoutput/messages.hpp"
 
 namespace spillway::assembly {
@@ -21,7 +21,7 @@ enum class Admission : std::uint8_t {
   accepted,
   after_the_sink,     ///< No room until the sink has finished something; hand it all that is in the outbox.
   after_the_barrier,  ///< It commits at or past the barrier.
-  after_review,       ///< Its transaction announced a table after `Treatments::reviewed_until`.
+  after_review,       ///< Its transaction announced a table, and `Treatments::reviewed` lacks it.
   without_streaming   ///< This connection can go no further; one with streaming off may.
 };
 
@@ -29,8 +29,8 @@ enum class Admission : std::uint8_t {
 struct Treatments {
   std::unordered_map<RelationId, Treatment> tables{};
   Treatment others = Treatment::deliver;
-  /// A table may have joined the publications since this position.
-  Lsn reviewed_until{std::numeric_limits<std::uint64_t>::max()};
+  /// What the last look at the publications saw; none if nobody minds them. A table may have joined them since.
+  std::optional<Visibility> reviewed{};
 
   [[nodiscard]] Treatment of(RelationId table) const noexcept {
     const auto found = tables.find(table);
@@ -79,6 +79,8 @@ class Assembler {
   [[nodiscard]] Admission admission(Room room) const;
 
  private:
+  enum class Announced : std::uint8_t { nothing, known_layouts, a_new_layout };
+
   /// A transaction that the server is sending.
   struct Incoming {
     explicit Incoming(Window& window) : draft(window) {}
@@ -86,7 +88,7 @@ class Assembler {
     Draft draft;
     RelationCache relations;  ///< Used only if it is streamed.
     bool is_duplicate = false;
-    bool announced_a_table = false;
+    Announced announced = Announced::nothing;
   };
 
   Admission on(const pgoutput::RowMessage& row);
@@ -103,6 +105,7 @@ class Assembler {
   Admission on(const pgoutput::StreamAbort& abort);
 
   Admission finish(Incoming& incoming, const pgoutput::Commit& commit);
+  [[nodiscard]] bool needs_review(Xid xid, Lsn commit_lsn);
   bool is_held(Lsn commit_lsn) noexcept;
   [[nodiscard]] bool in_stream() const noexcept { return current_ != nullptr && current_ != &ordinary_; }
   Incoming& current();

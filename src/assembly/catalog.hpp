@@ -18,6 +18,10 @@ class Catalog {
   /// then omit the abort. None if it cannot tell for each.
   [[nodiscard]] virtual std::optional<std::vector<Xid>> rolled_back_among(std::span<const Xid> subxids) = 0;
 
+  /// Waits a while for queries to see a committed transaction, and so the tables and types that it made. False if they
+  /// still do not.
+  virtual bool await_visibility(Xid /*xid*/) { return true; }
+
   /// For a relation with columns of unknown or composite type: the same with those types as the catalog describes them,
   /// no earlier than `commit_lsn`. Returns `relation` itself if that changes nothing.
   [[nodiscard]] virtual std::shared_ptr<const Relation> describe(const std::shared_ptr<const Relation>& relation,

@@ -4,6 +4,7 @@ target_sources(spillway PRIVATE
   checkpoint_file.cpp
   dispatcher.cpp
   dropped_tables.cpp
+  lookups.cpp
   options.cpp
   pump.cpp
   reader.cpp

@@ -2,7 +2,10 @@
 
 #include <thread>
 
+#include <spdlog/logger.h>
+
 #include "source/failures.hpp"
+#include "source/server.hpp"
 #include "source/slots.hpp"
 
 namespace spillway::delivery {
@@ -34,7 +37,7 @@ Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::C
       replication_(replication),
       side_(side),
       server_(server),
-      lookups_(side, run.shared.log),
+      lookups_(side, uplink, run.shared.log),
       window_(limits_of(run.options), run.shared.gauges, run.spill_directory),
       assembler_(window_, lookups_, start.position()),
       dropped_tables_(start.tables()->tables()),

@@ -50,7 +50,7 @@ void Backfill::run(std::optional<Lsn> until) {
 void Backfill::review() {
   const Instant started = Clock::now();
   const std::vector<TableName> requests = context_.host.requests();
-  if (watches_publications_) context_.assembler.treatments().reviewed_until = source::wal_end(context_.side);
+  if (watches_publications_) context_.assembler.treatments().reviewed = source::visibility(context_.side);
   published_ = survey([&](const std::string& sql) { return context_.side.query(sql); }, context_.side.major_version(),
                       context_.publications);
   plan_.review(published_, [&](const auto& parts) { return source::dropped_among(context_.side, parts); });

@@ -20,7 +20,7 @@ class Host {
   enum class Stop : std::uint8_t {
     barrier,
     deadline,
-    review,  ///< A table was announced after `Treatments::reviewed_until`, or a snapshot was requested.
+    review,  ///< A table was announced since `Treatments::reviewed`, or a snapshot was requested.
   };
 
   /// Streams all that commits before the barrier, if there is one, unless something else comes first.

@@ -99,6 +99,19 @@ std::uint32_t current_timeline(SideConnection& side) {
 
 Lsn wal_end(SideConnection& side) { return side.query(fmt::format("SELECT {}", wal_end_sql)).begin().lsn(); }
 
+Visibility visibility(SideConnection& side) {
+  constexpr std::string_view sql = R"(
+    SELECT {}, xid(pg_snapshot_xmax(snapshot)), xid(running)
+    FROM pg_current_snapshot() AS snapshot LEFT JOIN pg_snapshot_xip(snapshot) AS running ON true)";
+  Visibility visibility;
+  for (Result::Fields row : side.query(fmt::format(sql, wal_end_sql))) {
+    visibility.wal_end = row.lsn();
+    visibility.next = row.id<Xid>();
+    visibility.running.push_back(row.id<Xid>());
+  }
+  return visibility;
+}
+
 std::vector<RelationId> dropped_among(SideConnection& side, const std::set<RelationId>& tables) {
   std::vector<std::uint32_t> ids;
   ids.reserve(tables.size());

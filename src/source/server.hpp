@@ -13,6 +13,7 @@
 #include <spillway/transaction.hpp>
 
 #include "model/server.hpp"
+#include "model/visibility.hpp"
 #include "source/side_connection.hpp"
 
 namespace spillway::source {
@@ -34,6 +35,7 @@ void check_settings(SideConnection& side, const Options& options);
 [[nodiscard]] std::uint32_t current_timeline(SideConnection& side);
 
 [[nodiscard]] Lsn wal_end(SideConnection& side);
+[[nodiscard]] Visibility visibility(SideConnection& side);
 
 [[nodiscard]] std::vector<RelationId> dropped_among(SideConnection& side, const std::set<RelationId>& tables);
 

@@ -168,6 +168,31 @@ TEST(SnapshotMembership, FollowsTablesThatComeAndGo) {
             (Lines{"reset u", "read u 4", "read u 5"}));
 }
 
+TEST(SnapshotMembership, WaitsForACommitThatQueriesCannotSeeYet) {
+  Cluster cluster({.settings = {{"synchronous_standby_names", "nobody"}, {"synchronous_commit", "local"}}});
+  Scene scene(cluster);
+  scene.db.exec("create publication chosen for table t");
+  scene.options.publications = {"chosen"};
+  scene.options.snapshot = SnapshotMode::initial;
+  scene.sink.on_change = [](const Change& change) {
+    if (change.has_after()) {
+      EXPECT_EQ(change.relation().columns()[0].type->kind, Type::Kind::enumeration);
+    }
+  };
+  Background stream = scene.start();
+  ASSERT_TRUE(stream.catches_up(scene.db));
+  const std::jthread writer([&] {
+    scene.db.connect().exec(R"(set synchronous_commit = on; create type e as enum ('a');
+      create table u(id e primary key); alter publication chosen add table u; insert into u values ('a'))");
+  });
+  const std::string waiting = " from pg_stat_activity where wait_event = 'SyncRep'";
+  EXPECT_TRUE(wait_until([&] { return !scene.db.rows("select" + waiting).empty(); }));
+  std::this_thread::sleep_for(100ms);
+  scene.db.exec("select pg_cancel_backend(pid)" + waiting);
+  EXPECT_TRUE(wait_until([&] { return scene.sink.snapshots_completed == 2; }));
+  EXPECT_EQ(scene.sink.lines(), (Lines{"reset t", "reset u", "read u a"}));
+}
+
 /// `root` is published under its own name, and has the row 1 in partition `one`.
 struct PartitionScene : SnapshotScene {
   explicit PartitionScene(const std::string& key = "primary key") {

@@ -196,10 +196,14 @@ TEST_F(Decoding, SnapshotsDropAndMarkChangesWithoutMovingTheirIds) {
 
 TEST_F(Decoding, ACommitThatAnnouncedATableWaitsForReview) {
   const auto commit = at<Commit>(first_commit);
-  rig.assembler.treatments().reviewed_until = commit.commit_lsn;
+  const Xid xid = at<Begin>(0).xid;
+  const Xid next{static_cast<std::uint32_t>(xid) + 1};
+  rig.assembler.treatments().reviewed = {commit.commit_lsn, xid};
   accept(rig, first_commit);
   EXPECT_EQ(rig.assembler.accept(captured[first_commit]), Admission::after_review);
-  rig.assembler.treatments().reviewed_until = commit.end_lsn;
+  rig.assembler.treatments().reviewed = {commit.end_lsn, next, {xid}};
+  EXPECT_EQ(rig.assembler.accept(captured[first_commit]), Admission::after_review);
+  rig.assembler.treatments().reviewed = {commit.end_lsn, next};
   rig.accept(commit);
   EXPECT_EQ(shown().size(), 9U);
 }
