@@ -13,7 +13,7 @@ spillway_add_component(postgres
   LINK PostgreSQL::PostgreSQL fmt::fmt)
 
 spillway_add_component(sqlite
-  SOURCES sqlite/connection.cpp sqlite/sqlite_sink.cpp sqlite/writer.cpp
+  SOURCES sqlite/connection.cpp sqlite/insert_queue.cpp sqlite/sqlite_sink.cpp sqlite/writer.cpp
   USES sql
   PACKAGES SQLite3 fmt
   LINK SQLite::SQLite3 fmt::fmt)

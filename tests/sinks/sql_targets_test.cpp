@@ -301,6 +301,22 @@ TEST_F(SqliteSink, ReportsNamesThatCollideByLetterCase) {
   EXPECT_THAT(halt(), HasSubstr(R"("a" and "A" differ only in letter case)"));
 }
 
+TEST_F(SqliteSink, KeepsTheOrderOfRowsThatItHoldsBack) {
+  const std::string tables = "create table a(id int primary key, v text); create table b(id int primary key);";
+  target->run(tables + R"(create table bare(own); create table seen(id);
+    create trigger see_a after insert on a begin insert into seen values (new.id); end;
+    create trigger see_b after insert on b begin insert into seen values (new.id); end)");
+  start(tables + "create table bare()");
+  source.exec(R"(insert into a select n, repeat('x', (n % 100 / 99) * n * 200) from generate_series(1, 1000) n;
+    insert into b values (1001); insert into a values (1002); update a set v = 'new' where id = 1002;
+    insert into a values (1003); delete from a where id = 1003; insert into bare select from generate_series(1, 3))");
+  catch_up();
+  EXPECT_EQ(target->run("select count(*), sum(id = rowid) from seen"), (Rows{{"1003", "1003"}}));
+  EXPECT_EQ(target->run("select count(*) from bare"), Rows{{"3"}});
+  source.exec("drop table bare");
+  EXPECT_EQ(difference(), "");
+}
+
 TEST_F(SqliteSink, RunsTheUsersTriggersButNotForeignKeys) {
   const std::string tables = R"(create table parent(id int primary key);
                                 create table child(id int primary key, parent int references parent on delete cascade);)";

@@ -1,7 +1,5 @@
 #include <spillway/sinks/sqlite.hpp>
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "sinks/sql/mirror.hpp"
@@ -18,6 +16,7 @@ class SqliteDatabase final : public sql::Database {
   explicit SqliteDatabase(const std::filesystem::path& file) : connection_(file) {}
 
   sql::Rows query(const std::string& sql, const std::vector<std::string>& parameters) override {
+    queue_.run();
     return connection_.query(sql, parameters);
   }
   void begin() override { execute("begin immediate"); }
@@ -87,6 +86,7 @@ class SqliteDatabase final : public sql::Database {
   }
 
   void fill_column(const TableName& table, const Column& column, const InitialValue& value) override {
+    queue_.run();
     const Relation lone_column(RelationId{}, table.schema, table.name, ReplicaIdentity::nothing, {column});
     const Cell cell = value.text ? Cell{*value.text, ValueState::present} : Cell{{}, ValueState::null};
     Statement fill(connection_,
@@ -100,7 +100,7 @@ class SqliteDatabase final : public sql::Database {
 
   std::unique_ptr<sql::TableWriter> writer(sql::Mapping mapping) override {
     std::vector<Storage> storage = storage_for(*mapping.relation, mapping.target);
-    return std::make_unique<Writer>(connection_, std::move(mapping), std::move(storage));
+    return std::make_unique<Writer>(connection_, queue_, std::move(mapping), std::move(storage));
   }
 
  private:
@@ -118,6 +118,7 @@ class SqliteDatabase final : public sql::Database {
   }
 
   Connection connection_;
+  InsertQueue queue_;
 };
 
 }  // namespace

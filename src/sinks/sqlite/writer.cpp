@@ -49,8 +49,9 @@ Storage storage_in(const TableName& table, const Column& column, std::string_vie
                           quote(column.name), quote(table), declared));
 }
 
-Writer::Writer(Connection& connection, sql::Mapping mapping, std::vector<Storage> storage)
+Writer::Writer(Connection& connection, InsertQueue& queue, sql::Mapping mapping, std::vector<Storage> storage)
     : connection_(connection),
+      queue_(queue),
       mapping_(std::move(mapping)),
       storage_(std::move(storage)),
       table_(quote(mapping_.target)),
@@ -62,16 +63,17 @@ Writer::Writer(Connection& connection, sql::Mapping mapping, std::vector<Storage
 void Writer::insert(const Row& row, Strictness strictness) {
   const bool displaces = strictness == Strictness::lenient;
   if (displaces && !mapping_.match.empty()) remove(row, strictness);
-  std::optional<Statement>& statement = displaces ? replace_ : insert_;
-  if (!statement) {
-    statement.emplace(connection_, insert_sql(displaces ? "replace" : "insert or abort"), mapping_.target);
+  std::shared_ptr<Inserter>& inserter = displaces ? replace_ : insert_;
+  if (!inserter) {
+    inserter = std::make_shared<Inserter>(connection_, mapping_, storage_,
+                                          displaces ? Inserter::OnConflict::replace : Inserter::OnConflict::fail);
   }
-  bind(*statement, 1, row, mapping_.written);
-  statement->run();
+  queue_.add(inserter, row);
 }
 
 // The parameters are the old row's match, then the new values, then whether each is to stay as it is.
 void Writer::update(const Row& old, const Row& row, Strictness strictness) {
+  queue_.run();
   const bool same_key = std::all_of(mapping_.match.begin(), mapping_.match.end(),
                                     [&](std::uint16_t column) { return same_value(old[column], row[column]); });
   auto& [columns, statement] = same_key && !update_but_key_.columns.empty() ? update_but_key_ : update_all_;
@@ -96,15 +98,14 @@ void Writer::update(const Row& old, const Row& row, Strictness strictness) {
 }
 
 void Writer::remove(const Row& old, Strictness strictness) {
+  queue_.run();
   if (!remove_) remove_.emplace(connection_, fmt::format("delete from {} where {}", table_, where()), mapping_.target);
   run_on(*remove_, old, strictness);
 }
 
-void Writer::clear() { Statement(connection_, "delete from " + table_, mapping_.target).run(); }
-
-std::string Writer::insert_sql(std::string_view verb) const {
-  return fmt::format("{} into {} values ({})", verb, mapping_.table_and_columns(),
-                     fmt::join(std::vector(mapping_.written.size(), '?'), ", "));
+void Writer::clear() {
+  queue_.run();
+  Statement(connection_, "delete from " + table_, mapping_.target).run();
 }
 
 /// Finds one row by the first parameters. Where no key serves, it first makes an index that does.

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "sinks/sqlite/connection.hpp"
+#include "sinks/sqlite/insert_queue.hpp"
 
 namespace spillway::sqlite {
 
@@ -17,11 +18,11 @@ namespace spillway::sqlite {
   return sql::quote("spillway_match_" + table.name);
 }
 
-/// Applies one table's changes, each at once with a prepared statement.
+/// Applies one table's changes in order, with prepared statements.
 class Writer final : public sql::TableWriter {
  public:
   /// `storage` has an entry for each of the relation's columns.
-  Writer(Connection& connection, sql::Mapping mapping, std::vector<Storage> storage);
+  Writer(Connection& connection, InsertQueue& queue, sql::Mapping mapping, std::vector<Storage> storage);
 
   void insert(const Row& row, sql::Strictness strictness) override;
   void update(const Row& old, const Row& row, sql::Strictness strictness) override;
@@ -35,18 +36,18 @@ class Writer final : public sql::TableWriter {
     std::optional<Statement> statement;
   };
 
-  [[nodiscard]] std::string insert_sql(std::string_view verb) const;
   [[nodiscard]] std::string where();
   [[nodiscard]] std::string name_of(std::uint16_t column) const;
   void bind(Statement& statement, int first, const Row& row, const sql::Indexes& columns) const;
   void run_on(Statement& statement, const Row& old, sql::Strictness strictness) const;
 
   Connection& connection_;
+  InsertQueue& queue_;
   sql::Mapping mapping_;
   std::vector<Storage> storage_;
   std::string table_;
-  std::optional<Statement> insert_;
-  std::optional<Statement> replace_;
+  std::shared_ptr<Inserter> insert_;
+  std::shared_ptr<Inserter> replace_;
   std::optional<Statement> remove_;
   Update update_all_;
   Update update_but_key_;
