@@ -27,6 +27,8 @@ Properties properties_for(const KafkaSinkOptions& options) {
       {"enable.idempotence", "true"},
       // Java's hash. Unlike `murmur2_random`, it keeps the records that have no key in order.
       {"partitioner", "murmur2"},
+      // Or a checkpoint could wait 40 ms behind the last batch.
+      {"socket.nagle.disable", "true"},
       // A tenth of the default, so that a batch is sent while it is still in the processor's cache.
       {"batch.num.messages", "1000"},
       // The stream cannot stop while we wait, and nothing is lost by starting over.

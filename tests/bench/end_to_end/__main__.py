@@ -33,7 +33,7 @@ def parse_options():
     add_filter("--suite", SUITES)
     add_filter("--workload", WORKLOADS, "For the suites stream and mirror.")
     add_filter("--link", LINKS, "For the suite stream. delay is 10 ms each way, and needs root.")
-    add_filter("--client", CLIENT_NAMES, "By default all, but only the peers, tail and sink on links other than tcp.")
+    add_filter("--client", CLIENT_NAMES, "By default all, but only the peers, tail, sink and no-bulk on links other than tcp.")
     parser.add_argument("--scale", type=positive(float), default=1, help="multiplies the sizes (default: 1)")
     parser.add_argument("--repeats", type=positive(int), default=3, help="runs of each client (default: 3)")
     parser.add_argument("--chart", type=pathlib.Path, metavar="FILE", help="draws the suite stream's first link as SVG")

@@ -1,6 +1,9 @@
 // Runs librdkafka's mock cluster on loopback and prints its address. Once its input closes, it prints each topic with
 // the number of records produced to it.
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <cstdio>
 #include <span>
 
@@ -27,6 +30,12 @@ std::int64_t records_in(rd_kafka_t* client, const rd_kafka_metadata_topic& topic
   return records;
 }
 
+/// As a real broker does, or some answers would wait 40 ms. The mock does not tell its socket, so this tries them all.
+void answer_without_delay() {
+  const int on = 1;
+  for (int socket = 0; socket < 64; ++socket) setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
 }  // namespace
 
 int main() {
@@ -34,6 +43,7 @@ int main() {
   rd_kafka_conf_set(settings, "test.mock.num.brokers", "1", nullptr, 0);
   rd_kafka_t* client = rd_kafka_new(RD_KAFKA_PRODUCER, settings, nullptr, 0);
   if (client == nullptr) check(RD_KAFKA_RESP_ERR__FAIL);
+  answer_without_delay();
   fmt::print("{}\n", rd_kafka_mock_cluster_bootstraps(rd_kafka_handle_mock_cluster(client)));
   std::fflush(stdout);
 

@@ -13,6 +13,7 @@ from workloads import ORIGIN_SLOT, Backlog, peek
 NPM_PACKAGE = "pg-logical-replication@2.7.0"
 NPM_PREFIX = BUILD_DIR / "bench-npm"
 INTERFACES = ("callback", "sink", "poll", "defer")
+NO_BULK = ("--max-bulk-bytes", "0")
 
 
 def ours(program, link, *flags):
@@ -50,10 +51,10 @@ class Readers:
         figures = self.time(ours("bench_drain", self.link, "--until", self.backlog.end, *flags))
         seen = json.loads(self.output.read_text())
         expect_rows(seen["rows"], self.backlog.rows)
-        return {**figures, "spilled": seen["spilled"]}
+        return {**figures, "spilled": seen["spilled"], "fetches": seen["fetches"]}
 
-    def tail(self):
-        figures = self.time(ours("spillway-tail", self.link, "--until", self.backlog.end))
+    def tail(self, *flags):
+        figures = self.time(ours("spillway-tail", self.link, "--until", self.backlog.end, *flags))
         starts = (b'{"op":"insert"', b'{"op":"update"', b'{"op":"delete"')
         with open(self.output, "rb") as lines:
             expect_rows(sum(line.startswith(starts) for line in lines), self.backlog.rows)
@@ -90,4 +91,5 @@ class Readers:
 PEERS = {"pg_recvlogical": Readers.pg_recvlogical, "npm": Readers.npm}
 CLIENTS = {**PEERS, "tail": Readers.tail,
            **{name: lambda readers, name=name: readers.drain("--interface", name) for name in INTERFACES},
+           "no-bulk": lambda readers: readers.drain(*NO_BULK),
            "decoding-alone": Readers.decoding_alone}

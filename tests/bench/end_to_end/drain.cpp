@@ -133,8 +133,10 @@ int main(int argc, char** argv) {
     } else {
       drain(interface, stream, visitor);
     }
-    fmt::print("{{\"rows\":{},\"digest\":{},\"spilled\":{}{}}}\n", visitor.rows, visitor.digest,
-               stream.stats().peak_spilled_bytes, percentiles);
+    const spillway::Stats stats = stream.stats();
+    fmt::print(R"({{"rows":{},"digest":{},"spilled":{},"fetches":{}{}}})"
+               "\n",
+               visitor.rows, visitor.digest, stats.peak_spilled_bytes, stats.bulk_fetches, percentiles);
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

@@ -25,11 +25,12 @@ class Mirrors:
     def _slot(self):
         return self.readers.server.slot(copy_of=None if self.initial_copy else ORIGIN_SLOT)
 
-    def _mirror(self, destination):
+    def _mirror(self, destination, *more):
         flags = ("--create-slot", "--snapshot", "--until", "now") if self.initial_copy else (
             "--until", self.readers.backlog.end)
         with self._slot():
-            return timed(ours("spillway-mirror", self.readers.link, "--to", destination, *flags), self.readers.output)
+            return timed(ours("spillway-mirror", self.readers.link, "--to", destination, *flags, *more),
+                         self.readers.output)
 
     @contextlib.contextmanager
     def _checked_target(self):
@@ -59,19 +60,19 @@ class Mirrors:
         with self._checked_target():
             return self._mirror(f"postgresql://postgres@127.0.0.1:{self.target.port}/{DATABASE}?sslmode=disable")
 
-    def sqlite(self):
+    def sqlite(self, *flags):
         path = self.readers.scratch / "mirror.db"
-        figures = self._mirror(f"sqlite:{path}")
+        figures = self._mirror(f"sqlite:{path}", *flags)
         with contextlib.closing(sqlite3.connect(path)) as database:
             expect_rows(database.execute("select count(*) from t").fetchone()[0], self.readers.backlog.rows)
         for file in path.parent.glob(path.name + "*"):
             file.unlink()
         return figures
 
-    def kafka(self):
+    def kafka(self, *flags):
         with running([BUILD_DIR / "bin/bench_broker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                      stderr=subprocess.DEVNULL) as broker:
-            figures = self._mirror("kafka://" + broker.stdout.readline().strip())
+            figures = self._mirror("kafka://" + broker.stdout.readline().strip(), *flags)
             topics = dict(line.split() for line in broker.communicate()[0].splitlines())
         records = sum(int(count) for topic, count in topics.items() if topic.endswith(".t"))
         expect_rows(records, self.readers.backlog.rows)

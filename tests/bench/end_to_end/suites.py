@@ -9,14 +9,14 @@ import subprocess
 import time
 
 import report
-from clients import CLIENTS, PEERS, Readers, expect_rows, ours, pg_recvlogical
+from clients import CLIENTS, NO_BULK, PEERS, Readers, expect_rows, ours, pg_recvlogical
 from links import LINKS, Link
 from measure import RUN_LIMIT_SECONDS, cpu_seconds, expect, interleave, note, running, timed
 from mirrors import Mirrors
 from server import Server, psql, throwaway_server
 from workloads import ORIGIN_SLOT, ROW, TABLE, WORKLOADS, backlog_of, inserts, many_tables, repeat, scaled
 
-ALL_LINK_CLIENTS = (*PEERS, "tail", "sink")
+ALL_LINK_CLIENTS = (*PEERS, "tail", "sink", "no-bulk")
 
 
 @dataclasses.dataclass
@@ -54,7 +54,7 @@ def stream(bench):
                     contenders = {client: functools.partial(CLIENTS[client], readers) for client in clients}
                     results[name].append(bench.case(workload, backlog.rows, contenders))
     for name, cases in results.items():
-        report.rates(f"Backlogs over {name}", cases, ["pg_recvlogical", "npm"])
+        report.rates(f"Backlogs over {name}", cases, ["pg_recvlogical", "npm", "no-bulk"])
     if bench.options.chart:
         bench.options.chart.write_text(report.chart(results[links[0]], links[0]))
 
@@ -183,7 +183,9 @@ def mirror(bench):
                     to_postgres.append(bench.case(label, backlog.rows, contenders))
                 if workload != "pgbench":  # Its updates need rows that these targets were never given.
                     contenders = {"tail": mirrors.readers.tail, "sqlite": mirrors.sqlite, "kafka": mirrors.kafka}
-                    to_others.append(bench.case(workload, backlog.rows, contenders))
+                    for label, flags in ((workload, ()), (f"{workload}, no bulk", NO_BULK)):
+                        to_others.append(bench.case(label, backlog.rows, {
+                            name: functools.partial(call, *flags) for name, call in contenders.items()}))
     report.rates("Mirroring to PostgreSQL", to_postgres, ["subscriber"])
     report.rates("Mirroring to SQLite, and to librdkafka's mock cluster", to_others, ["tail"])
 
