@@ -34,7 +34,7 @@ std::optional<Stretch> stretch(Lsn from, const BulkPolicy::Reader& reader, const
 }  // namespace
 
 bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept {
-  if (budget_ == 0 || reader.flow.bytes <= smallest_backlog() / 16) return false;
+  if (budget_ == 0 || reader.flow.bytes <= smallest_backlog() / 64) return false;
   if (reader.flow.mean_size() >= large_message || reader.open_bytes > smallest_backlog()) return false;
   // A streamed transaction may be as long as the whole backlog.
   return reader.open_bytes == 0 || distance(reader.position, goal(reader, wal_end)) <= file_limit();
