@@ -24,8 +24,10 @@ constexpr std::uint64_t largest_burst = 1400 * KiB;
 /// A Unix socket holds only a few hundred messages.
 constexpr std::chrono::microseconds unix_pause = 80us;
 
-/// Messages that fill a packet by themselves gain nothing from being sent together.
+/// Messages that fill a packet by themselves gain nothing from being sent together, and soon fill any buffer. A short
+/// pause still spares the server the waking of us for each TLS record.
 constexpr double large_message = 4 * KiB;
+constexpr std::chrono::microseconds pause_for_large_messages = 1ms;
 
 }  // namespace
 
@@ -42,7 +44,8 @@ Flow Pacer::flow(std::chrono::microseconds lag) const noexcept { return lag < be
 
 std::chrono::microseconds Pacer::pause(std::chrono::microseconds lag) noexcept {
   const std::uint64_t bytes = std::exchange(burst_bytes_, 0);
-  if (flow(lag).bytes < sustained || bytes == 0 || typical_size_ >= large_message) return {};
+  if (flow(lag).bytes < sustained || bytes == 0) return {};
+  if (typical_size_ >= large_message) return link_ == Link::tcp ? pause_for_large_messages : 0us;
   if (link_ == Link::unix_socket) return unix_pause;
   pause_ = std::clamp(bytes > largest_burst ? pause_ * 3 / 4 : pause_ * 9 / 8, shortest_tcp_pause, longest_tcp_pause);
   return pause_;

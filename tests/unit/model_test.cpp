@@ -116,9 +116,10 @@ TEST(Pacing, NeverDelaysAStreamThatHasCaughtUp) {
 TEST(Pacing, PausesBrieflyAndOnlyWhereItHelps) {
   Pacer local(Pacer::Link::unix_socket);
   EXPECT_LE(pause_after(local, 5000, 100, 10s), 200us);
+  EXPECT_EQ(pause_after(local, 10, MiB, 10s), 0us) << "large messages";
 
   Pacer remote(Pacer::Link::tcp);
-  EXPECT_EQ(pause_after(remote, 10, MiB, 10s), 0us) << "large messages";
+  EXPECT_LE(pause_after(remote, 10, MiB, 10s), 1ms) << "large messages";
   for (int i = 0; i < 50; ++i) ASSERT_LE(pause_after(remote, 500, 100, 10s), 20ms);
   const auto longest = pause_after(remote, 500, 100, 10s);
   EXPECT_LT(pause_after(remote, 10'000, KiB, 10s), longest) << "after a burst that may have stopped the server";
