@@ -163,7 +163,9 @@ Admission Assembler::finish(Incoming& incoming, const pgoutput::Commit& commit) 
 
 bool Assembler::needs_review(Xid xid, Lsn commit_lsn) {
   const std::optional<Visibility>& reviewed = treatments_.reviewed;
-  return reviewed && !reviewed->sees(xid) && (catalog_.await_visibility(xid) || commit_lsn >= reviewed->wal_end);
+  if (!reviewed) return false;
+  const bool has_come_into_view = !reviewed->sees(xid) && catalog_.await_visibility(xid);
+  return has_come_into_view || commit_lsn >= reviewed->wal_end;
 }
 
 bool Assembler::is_held(Lsn commit_lsn) noexcept {

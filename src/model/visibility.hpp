@@ -14,8 +14,8 @@ namespace spillway {
 /// for a synchronous standby.
 struct Visibility {
   Lsn wal_end{};
-  Xid next = Xid::none;  ///< Neither it nor any later one was over.
-  std::vector<Xid> running{};
+  Xid next = Xid::none;        ///< Neither it nor any later one was over.
+  std::vector<Xid> running{};  ///< A standby lists none, so there only `wal_end` tells.
 
   [[nodiscard]] bool sees(Xid xid) const noexcept {
     const bool is_older = static_cast<std::int32_t>(model::raw(xid) - model::raw(next)) < 0;  // ids wrap around

@@ -203,6 +203,8 @@ TEST_F(Decoding, ACommitThatAnnouncedATableWaitsForReview) {
   EXPECT_EQ(rig.assembler.accept(captured[first_commit]), Admission::after_review);
   rig.assembler.treatments().reviewed = {commit.end_lsn, next, {xid}};
   EXPECT_EQ(rig.assembler.accept(captured[first_commit]), Admission::after_review);
+  rig.assembler.treatments().reviewed = {commit.commit_lsn, next};  // as a standby tells it
+  EXPECT_EQ(rig.assembler.accept(captured[first_commit]), Admission::after_review);
   rig.assembler.treatments().reviewed = {commit.end_lsn, next};
   rig.accept(commit);
   EXPECT_EQ(shown().size(), 9U);
