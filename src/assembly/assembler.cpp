@@ -76,6 +76,7 @@ Admission Assembler::on(const pgoutput::Begin& begin) {
   if (const Room room = ordinary_.draft.open(++serial_, begin.xid); room != Room::made) return admission(room);
   ordinary_.is_duplicate = begin.commit_lsn < start_;
   ordinary_.announced = Announced::nothing;
+  last_begun_ = begin.commit_lsn;
   last_commit_time_ = begin.commit_time;
   current_ = &ordinary_;
   return Admission::accepted;

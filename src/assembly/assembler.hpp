@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -64,6 +65,9 @@ class Assembler {
 
   [[nodiscard]] Timestamp last_commit_time() const noexcept { return last_commit_time_; }
 
+  /// How far the server is known to have decoded: to the commit of the ordinary transaction that it is sending.
+  [[nodiscard]] Lsn decoded_to() const noexcept { return std::max(outbox_.position(), last_begun_); }
+
   /// Of the streamed transactions that are open.
   [[nodiscard]] std::vector<Xid> streamed_xids() const;
   [[nodiscard]] std::uint64_t streamed_bytes() const noexcept;
@@ -126,6 +130,7 @@ class Assembler {
   std::uint64_t serial_ = 0;  ///< Numbers transactions and Relation messages.
 
   Incoming ordinary_;
+  Lsn last_begun_;  ///< Where it commits.
   std::unordered_map<Xid, std::unique_ptr<Incoming>> streams_;
   Incoming* current_ = nullptr;
   std::vector<Binding> bindings_;

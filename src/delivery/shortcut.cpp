@@ -8,8 +8,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto look_interval = 1s;
-/// A fetch is a query, and holds back vacuum for as long as it lasts.
-constexpr auto longest_fetch = 1min;
+
+/// A fetch is a query, and holds back vacuum for as long as it lasts. It has no heartbeat either, so only this shows
+/// that its link is dead.
+std::chrono::milliseconds lifetime_of_a_fetch(const source::Replication& walsender) noexcept {
+  return std::min<std::chrono::milliseconds>(4 * walsender.timeout(), 1min);
+}
 
 }  // namespace
 
@@ -61,13 +65,13 @@ int Shortcut::socket() const noexcept {
 
 Instant Shortcut::deadline() const noexcept {
   const auto& oldest = current_ ? current_ : upcoming_;
-  return oldest ? oldest->started() + longest_fetch : never;
+  return oldest ? oldest->expiry() : never;
 }
 
 void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
   // Any other barrier is a snapshot's, which a new walsender would undo.
   if (now < next_look_ || flow.bytes == 0 || barrier != run_.end()) return;
-  reader_ = {assembler_.outbox().position(), barrier, flow, assembler_.streamed_bytes()};
+  reader_ = {assembler_.outbox().position(), barrier, flow, assembler_.streamed_bytes(), assembler_.decoded_to()};
   const bool sink_keeps_up =
       run_.shared.gauges.batches.used() == 0 || run_.shared.gauges.memory.used() < run_.options.max_inflight_lag / 2;
   if (!sink_keeps_up || reader_.position < run_.no_bulk_before || !policy_.is_promising(reader_, backlog_.wal_end)) {
@@ -81,13 +85,18 @@ void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
 void Shortcut::launch(const std::string& slot, const std::optional<Stretch>& stretch) {
   if (!stretch) return;
   run_.shared.log.debug("fetching from {} to {} in bulk", stretch->from.to_string(), stretch->to.to_string());
-  upcoming_ = std::make_unique<source::Fetch>(connector_.connect(), slot, *stretch, walsender_.request());
+  try {
+    upcoming_ = std::make_unique<source::Fetch>(connector_.connect(), slot, *stretch, walsender_.request(),
+                                                lifetime_of_a_fetch(walsender_));
+  } catch (const Error& error) {
+    abstain(error.what());
+  }
 }
 
 void Shortcut::switch_to_upcoming() {
   const Backlog fetched = backlog_of(upcoming_->slot());
   const std::optional<Stretch> next = policy_.next(reader_, fetched);
-  if (!is_taken_ && !next && assembler_.outbox().position() >= fetched.confirmed) {
+  if (!is_taken_ && !next && assembler_.decoded_to() >= fetched.confirmed) {
     return give_up("the walsender was faster");
   }
   current_ = std::move(upcoming_);
@@ -105,13 +114,21 @@ void Shortcut::finish_current() {
     // The position stays put: a walsender that starts inside a transaction puts its beginning on the server's disk.
     return give_up("a transaction is too large for it");
   }
+  if (upcoming_ && policy_.is_a_trickle(current_->bytes_read())) {
+    // It may lie inside a transaction that the server holds back, which every further fetch would decode again.
+    return give_up("it brings next to nothing");
+  }
   assembler_.reach(current_end_);
   current_.reset();
 }
 
-void Shortcut::give_up(std::string_view reason) {
+void Shortcut::abstain(std::string_view reason) {
   run_.shared.log.info("not catching up in bulk: {}", reason);
   run_.no_bulk_before = Lsn(assembler_.outbox().position().value() + policy_.leg());
+}
+
+void Shortcut::give_up(std::string_view reason) {
+  abstain(reason);
   current_.reset();
   upcoming_.reset();
 }

@@ -46,6 +46,9 @@ class Shortcut {
   void launch(const std::string& slot, const std::optional<Stretch>& stretch);
   void switch_to_upcoming();
   void finish_current();
+  /// Starts no new chain for a leg.
+  void abstain(std::string_view reason);
+  /// Also drops the fetches.
   void give_up(std::string_view reason);
   [[nodiscard]] Backlog backlog_of(const std::string& slot, std::span<const Xid> must_be_over = {});
 

@@ -34,7 +34,7 @@ std::optional<Stretch> stretch(Lsn from, const BulkPolicy::Reader& reader, const
 }  // namespace
 
 bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept {
-  if (budget_ == 0 || reader.flow.bytes <= smallest_backlog() / 64) return false;
+  if (budget_ == 0 || is_a_trickle(reader.flow.bytes)) return false;
   if (reader.flow.mean_size() >= large_message || reader.open_bytes > smallest_backlog()) return false;
   // A streamed transaction may be as long as the whole backlog.
   return reader.open_bytes == 0 || distance(reader.position, goal(reader, wal_end)) <= file_limit();
@@ -46,7 +46,8 @@ std::optional<Stretch> BulkPolicy::first(const Reader& reader, const Backlog& ba
     return std::nullopt;
   }
   std::optional<Stretch> first = stretch(reader.position, reader, backlog);
-  if (!first || reader.open_bytes == 0) return first;
+  if (!first || reader.decoded_to >= first->to) return std::nullopt;
+  if (reader.open_bytes == 0) return first;
   first->messages = 0;  // all of the open transaction, or nothing
   return first->to == end ? first : std::nullopt;
 }

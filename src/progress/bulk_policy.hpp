@@ -26,6 +26,7 @@ class BulkPolicy {
     std::optional<Lsn> until{};
     Flow flow{};
     std::uint64_t open_bytes = 0;  ///< Received of streamed transactions, which a fetch would send again.
+    Lsn decoded_to{};  ///< Far past `position` while the walsender sends a large transaction that was not streamed.
   };
 
   /// Whether to ask the server at all. `wal_end` may be out of date.
@@ -40,6 +41,9 @@ class BulkPolicy {
   [[nodiscard]] static bool was_wasted(std::uint64_t fetched_bytes, std::uint64_t open_bytes) noexcept {
     return open_bytes > fetched_bytes / 2;
   }
+
+  /// Whether so few bytes say nothing for fetching more.
+  [[nodiscard]] bool is_a_trickle(std::uint64_t bytes) const noexcept { return bytes <= smallest_backlog() / 64; }
 
  private:
   /// Any less does not pay for the connections.

@@ -38,9 +38,9 @@ void release_wal(Connection& connection, const std::string& slot) {
   const std::map<int, int> first_sound = {{14, 14'0018}, {15, 15'0013}, {16, 16'0009}, {17, 17'0005}};
   const auto needed = first_sound.find(connection.major_version());
   if (needed != first_sound.end() && PQserverVersion(connection.get()) < needed->second) return;
-  connection.query(fmt::format("SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn) "
+  connection.query(fmt::format("{} SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn) "
                                "FROM pg_replication_slots WHERE slot_name = {} AND NOT active",
-                               literal(slot)),
+                               end_when_we_leave_sql, literal(slot)),
                    Clock::now() + std::chrono::minutes(1));
 }
 

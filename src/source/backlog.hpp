@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include <spillway/transaction.hpp>
 
@@ -12,6 +13,9 @@
 #include "source/side_connection.hpp"
 
 namespace spillway::source {
+
+/// Otherwise the server holds a slot until it has done decoding, though we have closed the connection.
+inline constexpr std::string_view end_when_we_leave_sql = "SET client_connection_check_interval = '50ms';";
 
 struct BacklogQuery {
   std::string held_slot{};

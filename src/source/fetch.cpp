@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <spillway/error.hpp>
 
+#include "source/backlog.hpp"
 #include "source/failures.hpp"
 
 namespace spillway::source {
@@ -17,16 +18,18 @@ using namespace std::chrono_literals;
 constexpr std::size_t header_size = 19;
 constexpr std::uint16_t trailer = 0xFFFF;
 
-/// Gives the position of the copy. The check interval makes the server notice at once if we have left.
+/// Gives the position of the copy. Should we freeze or vanish, the timeouts free it, and with it WAL and vacuum.
 Lsn prepare(Connection& connection, const std::string& slot, const std::string& copy, const Stretch& stretch,
-            const ReplicationRequest& request) {
-  constexpr std::string_view sql = R"({0}
-    SET client_connection_check_interval = '50ms';
+            const ReplicationRequest& request, std::chrono::milliseconds lifetime) {
+  constexpr std::string_view sql = R"({0} {4}
+    SELECT set_config(name, '{5}', false) FROM pg_settings
+    WHERE name IN ('tcp_user_timeout', 'idle_session_timeout', 'transaction_timeout');
     SELECT set_config(name, '{1}', false) FROM pg_settings
     WHERE name = 'temp_file_limit' AND pg_size_bytes(current_setting('temp_file_limit')) NOT BETWEEN 0 AND {1} * 1024::int8;
     SELECT lsn FROM pg_copy_logical_replication_slot({2}, {3}, true))";
   return connection
-      .query(fmt::format(sql, request.tuning_sql(), stretch.file_limit / KiB, literal(slot), literal(copy)))
+      .query(fmt::format(sql, request.tuning_sql(), stretch.file_limit / KiB, literal(slot), literal(copy),
+                         end_when_we_leave_sql, lifetime.count()))
       .begin()
       .lsn();
 }
@@ -41,9 +44,12 @@ std::string copy_command(const std::string& slot, const Stretch& stretch, const 
 
 }  // namespace
 
-Fetch::Fetch(Connection connection, const std::string& slot, const Stretch& stretch, const ReplicationRequest& request)
-    : connection_(std::move(connection)), slot_(fmt::format("spillway_bulk_{}", PQbackendPID(connection_.get()))) {
-  if (prepare(connection_, slot, slot_, stretch, request) > stretch.from) {
+Fetch::Fetch(Connection connection, const std::string& slot, const Stretch& stretch, const ReplicationRequest& request,
+             std::chrono::milliseconds lifetime)
+    : connection_(std::move(connection)),
+      slot_(fmt::format("spillway_bulk_{}", PQbackendPID(connection_.get()))),
+      expiry_(Clock::now() + lifetime) {
+  if (prepare(connection_, slot, slot_, stretch, request, lifetime) > stretch.from) {
     throw Error(ErrorCode::server_error, "someone else has moved the slot");
   }
   // A warning may mean that rows are left out, as for a missing publication on 18.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -14,8 +15,9 @@ namespace spillway::source {
 class Fetch {
  public:
   /// Copies `slot`, which must not be past `stretch.from`, and sets the server to work. Some transactions from before
-  /// that position may come too.
-  Fetch(Connection connection, const std::string& slot, const Stretch& stretch, const ReplicationRequest& request);
+  /// that position may come too. After `lifetime` the server may end it.
+  Fetch(Connection connection, const std::string& slot, const Stretch& stretch, const ReplicationRequest& request,
+        std::chrono::milliseconds lifetime);
   Fetch(const Fetch&) = delete;
   Fetch& operator=(const Fetch&) = delete;
 
@@ -29,7 +31,7 @@ class Fetch {
   /// The copy, which lasts as long as this.
   [[nodiscard]] const std::string& slot() const noexcept { return slot_; }
   [[nodiscard]] std::uint64_t bytes_read() const noexcept { return bytes_read_; }
-  [[nodiscard]] Instant started() const noexcept { return started_; }
+  [[nodiscard]] Instant expiry() const noexcept { return expiry_; }
   [[nodiscard]] int socket() const noexcept { return connection_.socket(); }
 
  private:
@@ -41,7 +43,7 @@ class Fetch {
   bool was_warned_ = false;
   Connection connection_;
   std::string slot_;
-  Instant started_ = Clock::now();
+  Instant expiry_;
   Timestamp asked_at_ = wall_clock();
   Stage stage_ = Stage::asked;
   pgoutput::WireReader unread_{{}};

@@ -34,18 +34,19 @@ struct BulkScene : Scene {
     return wait_until([&] { return db.column("select slot_name from pg_replication_slots") == Lines{"s"}; });
   }
 
-  /// Calls `action` on the reader's thread, just after it has turned to the first fetch.
-  void in_mid_fetch(const std::function<void()>& action) const {
+  /// Calls `action` on the reader's thread, just after it has turned to the first fetch, or a later one.
+  void in_mid_fetch(const std::function<void()>& action, int fetch = 1) const {
     struct Watcher final : spdlog::sinks::base_sink<std::mutex> {
       void sink_it_(const spdlog::details::log_msg& line) override {
-        if (fmt::to_string(line.payload).starts_with("fetching") && ++launches == 2) action();
+        if (fmt::to_string(line.payload).starts_with("fetching") && launches_to_skip-- == 0) action();
       }
       void flush_() override {}
       std::function<void()> action;
-      int launches = 0;
+      int launches_to_skip = 0;
     };
     const auto watcher = std::make_shared<Watcher>();
     watcher->action = action;
+    watcher->launches_to_skip = fetch;
     log.logger()->sinks().push_back(watcher);
   }
 };
@@ -163,6 +164,20 @@ TEST(Bulk, KeepsToItsBoundWhenATransactionIsTooLarge) {
   }
 }
 
+TEST(Bulk, DoesNotDecodeAnUnstreamedTransactionOverAndOver) {
+  for (const int rows_before : {0, 4000}) {
+    Cluster cluster;  // so that the WAL is this test's alone
+    BulkScene scene(cluster);
+    scene.options.streaming = false;
+    fill_slowly(scene.db, 1, rows_before);
+    scene.db.exec(fill(rows_before + 1, rows));
+    std::this_thread::sleep_for(60ms);
+    EXPECT_EQ(scene.drain(), filled(1, rows));
+    EXPECT_LE(scene.stats.bulk_fetches, rows_before == 0 ? 0U : 2U);
+    EXPECT_FALSE(contains(cluster.log(), "temp_file_limit"));
+  }
+}
+
 TEST(Bulk, NeedsALimitOnTheServerAndSlotsToSpare) {
   Cluster cluster({.settings = {{"max_replication_slots", "5"}}});
   BulkScene scene(cluster);
@@ -182,6 +197,38 @@ TEST(Bulk, NeedsALimitOnTheServerAndSlotsToSpare) {
   scene.db.exec("alter role reader set temp_file_limit = '1MB'");
   EXPECT_TRUE(fetches("c"));
   EXPECT_FALSE(contains(cluster.log(), "ERROR"));
+}
+
+TEST(Bulk, ReadsAFetchEvenIfTheNextCannotStart) {
+  BulkScene scene;
+  Proxy proxy(scene.db.cluster().port());
+  scene.options.conninfo += proxy.detour();
+  fill_slowly(scene.db, 1, rows);
+  scene.in_mid_fetch([&] { proxy.treat(Proxy::Arrivals::hung_up); }, 3);
+  Background run = scene.start();
+  ASSERT_TRUE(scene.log.shows("will connect again"));
+  const std::string log = scene.log.text();
+  std::smatch failed;
+  ASSERT_TRUE(std::regex_search(log, failed, std::regex(R"(fetching from (\S+) .*\nnot catching up)")));
+  EXPECT_GE(scene.sink.checkpoint().value().position(), Lsn::parse(failed[1].str()));
+  proxy.treat(Proxy::Arrivals::relayed);
+  ASSERT_TRUE(run.catches_up(scene.db));
+  EXPECT_EQ(scene.sink.lines(), filled(1, rows));
+}
+
+TEST(Bulk, BothEndsLetGoOfADeadLink) {
+  BulkScene scene;
+  scene.set("wal_sender_timeout", "500ms");
+  scene.options.connect_timeout = 1s;
+  Proxy proxy(scene.db.cluster().port());
+  scene.options.conninfo += proxy.detour();
+  fill_slowly(scene.db, 1, rows);
+  scene.in_mid_fetch([&] { proxy.silence(); });
+  Background run = scene.start();
+  ASSERT_TRUE(run.catches_up(scene.db));
+  EXPECT_EQ(scene.sink.lines(), filled(1, rows));
+  EXPECT_GT(run->stats().bulk_fetches, 0U);
+  EXPECT_TRUE(scene.has_only_its_slot());
 }
 
 TEST(Bulk, EachRowArrivesOnceWhateverFails) {

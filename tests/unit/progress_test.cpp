@@ -324,6 +324,13 @@ TEST(BulkPolicy, StartsOnlyIfTheBacklogOutweighsTheRereading) {
   EXPECT_FALSE(bulk.first(reader, {mib(1000), mib(1000), mib(9000), 0}));
 }
 
+TEST(BulkPolicy, LeavesAloneWhatTheWalsenderHasDecodedAlready) {
+  BulkPolicy::Reader reader{.position = mib(0), .flow = small_messages, .decoded_to = mib(500)};
+  EXPECT_TRUE(bulk.first(reader, backlog(0, 0, 9000)));
+  reader.decoded_to = mib(600);
+  EXPECT_FALSE(bulk.first(reader, backlog(0, 0, 9000)));
+}
+
 TEST(BulkPolicy, GoesOnWhileItPaysAndForOneLeg) {
   BulkPolicy::Reader reader{.position = mib(0), .flow = small_messages};
   EXPECT_EQ(bulk.next(reader, backlog(1500, 2000, 9000)).value().from, mib(2000));
