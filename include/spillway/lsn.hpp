@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <iosfwd>
 #include <string>
@@ -19,6 +20,10 @@ class Lsn {
 
   [[nodiscard]] constexpr std::uint64_t value() const noexcept { return value_; }
   [[nodiscard]] std::string to_string() const;
+
+  /// Writes the same text, which is at most `longest_text` characters, without allocating. Returns its end.
+  char* format_to(char* out) const noexcept;
+  static constexpr std::size_t longest_text = 17;
 
   friend constexpr bool operator==(Lsn, Lsn) noexcept = default;
   friend constexpr std::strong_ordering operator<=>(Lsn a, Lsn b) noexcept { return a.value_ <=> b.value_; }

@@ -23,8 +23,8 @@ constexpr int most_links = 40;
 
 [[noreturn]] void failed(std::string_view action, const fs::path& path) {
   throw Error(ErrorCode::checkpoint_io_failed,
-              fmt::format("cannot {} the checkpoint file {}: {}. Its directory must exist and be writable", action,
-                          path.string(), model::last_system_error()));
+              fmt::format("cannot {} the checkpoint file {}: {}. Its directory must exist, be writable and have room",
+                          action, path.string(), model::last_system_error()));
 }
 
 std::optional<std::string> read_file(const fs::path& path) {
@@ -33,7 +33,9 @@ std::optional<std::string> read_file(const fs::path& path) {
   struct stat status {};
   if (!file || ::fstat(file.get(), &status) != 0) failed("read", path);
   const auto size = static_cast<std::uint64_t>(status.st_size);
-  if (!S_ISREG(status.st_mode) || size > largest_file) model::damaged(path.string() + " is not a checkpoint file");
+  if (!S_ISREG(status.st_mode) || size > largest_file) {
+    throw Error(ErrorCode::checkpoint_io_failed, path.string() + " is not a checkpoint file; name another path");
+  }
   std::string text(size, '\0');
   if (::read(file.get(), text.data(), size) != status.st_size) failed("read", path);
   return text;

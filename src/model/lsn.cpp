@@ -14,7 +14,14 @@ Lsn Lsn::parse(std::string_view text) {
   throw Error(ErrorCode::invalid_argument, fmt::format("\"{}\" is not a WAL position such as 16/B374D848", text));
 }
 
-std::string Lsn::to_string() const { return fmt::format(FMT_COMPILE("{:X}/{:X}"), value_ >> 32, value_ & 0xFFFFFFFF); }
+std::string Lsn::to_string() const {
+  char text[longest_text];
+  return {text, format_to(text)};
+}
+
+char* Lsn::format_to(char* out) const noexcept {
+  return fmt::format_to(out, FMT_COMPILE("{:X}/{:X}"), value_ >> 32, value_ & 0xFFFFFFFF);
+}
 
 std::ostream& operator<<(std::ostream& out, Lsn lsn) { return out << lsn.to_string(); }
 

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <utility>
 
-#include <fmt/compile.h>
 #include <utf8cpp/utf8/core.h>
 
 #include "model/text.hpp"
@@ -168,10 +167,8 @@ void write_begin(JsonWriter& out, const Transaction& transaction) {
 }
 
 void write_commit(JsonWriter& out, const Transaction& transaction) {
-  constexpr std::size_t longest = 17;
-  const std::uint64_t lsn = transaction.end_lsn().value();
   out.raw(R"({"op":"commit","lsn":")");
-  out.advance(fmt::format_to(out.room(longest), FMT_COMPILE("{:X}/{:X}"), lsn >> 32, lsn & 0xFFFFFFFF));
+  out.advance(transaction.end_lsn().format_to(out.room(Lsn::longest_text)));
   out.raw(R"("})");
 }
 

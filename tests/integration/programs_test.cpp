@@ -129,7 +129,7 @@ TEST(Tail, HelpHasExamplesAndMistakesAreNamed) {
       {{"--spill-dir", ""}, "--spill-dir: the path is empty"},
       {{"--publication", "q"}, "publication_missing"},
       {{"--checkpoint-file", scene.spill_dir / "no/such/directory"}, "checkpoint_io_failed"},
-      {{"--checkpoint-file", scene.spill_dir.path()}, "checkpoint_damaged"},
+      {{"--checkpoint-file", scene.spill_dir.path()}, "checkpoint_io_failed"},
       {{"--dsn", scene.db.conninfo() + " password=" + secret}, "--dsn"},
       {{scene.db.conninfo() + " password=" + secret}, "--dsn"},
       {{"user=postgres", "password=" + secret}, "in quotes"},

@@ -290,6 +290,8 @@ TEST_P(SqlSinks, RefusesAPublishedCheckpointTableAndAnUnknownFormat) {
   EXPECT_THAT(halt(), HasSubstr("the source publishes"));
   target->run("update spillway_checkpoint set format = 2");
   EXPECT_THAT(halt(), HasSubstr("is in format 2"));
+  target->run("drop table spillway_checkpoint; create table spillway_checkpoint(mine int)");
+  EXPECT_THAT(halt(), HasSubstr("holds no checkpoints"));
 }
 
 /// Changes that a test spells out, for what a real server does only now and then.

@@ -156,7 +156,7 @@ TEST_F(CheckpointFiles, NameThePathThatIsWrong) {
   write_file(path, "");
   fs::create_symlink("loop", home / "loop");
   EXPECT_TRUE(fails_with(ErrorCode::checkpoint_damaged, load(path), path.string()));
-  EXPECT_TRUE(fails_with(ErrorCode::checkpoint_damaged, load(home.path()), "not a checkpoint file"));
+  EXPECT_TRUE(fails_with(ErrorCode::checkpoint_io_failed, load(home.path()), "not a checkpoint file"));
   EXPECT_TRUE(fails_with(ErrorCode::checkpoint_io_failed, load(path / "below"), "checkpoint/below"));
   EXPECT_TRUE(fails_with(ErrorCode::checkpoint_io_failed, store(home / "missing/file"), "missing/file"));
   EXPECT_TRUE(fails_with(ErrorCode::checkpoint_io_failed, store(home / "loop"), "symbolic links"));

@@ -1,6 +1,7 @@
 #include "sinks/kafka/publisher.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include <fmt/compile.h>
 
@@ -25,9 +26,8 @@ void Publisher::publish(const Transaction& transaction, const Change& change) {
   position_ = transaction.commit_lsn();
   id_.clear();
   if (!transaction.is_snapshot()) {
-    const auto [lsn, ordinal] = change.id();
-    fmt::format_to(std::back_inserter(id_), FMT_COMPILE("{:X}/{:X}:{}"), lsn.value() >> 32, lsn.value() & 0xFFFFFFFF,
-                   ordinal);
+    char text[Lsn::longest_text + 1 + std::numeric_limits<std::uint64_t>::digits10 + 1];
+    id_.assign(text, fmt::format_to(change.id().commit_lsn.format_to(text), FMT_COMPILE(":{}"), change.id().ordinal));
   }
   value_.clear();
   switch (change.op()) {

@@ -1,5 +1,6 @@
 #include "sinks/sql/ledger.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -22,7 +23,13 @@ Ledger::Ledger(Database& database, const TableName& checkpoint_table, std::strin
       checkpoints_(quote(checkpoint_table)),
       tables_(quote(tables(checkpoint_table).back())) {
   database_.check_length(tables(checkpoint_table).back().name);
-  if (!database_.inspect(checkpoint_table)) create_tables(checkpoint_table);
+  const auto is_format = [](const TargetColumn& column) { return column.name == "format"; };
+  if (const std::optional<TargetTable> found = database_.inspect(checkpoint_table); !found) {
+    create_tables(checkpoint_table);
+  } else if (std::none_of(found->columns.begin(), found->columns.end(), is_format)) {
+    throw Error(ErrorCode::schema_conflict,
+                fmt::format("{} exists and holds no checkpoints. Choose another checkpoint table", checkpoints_));
+  }
   load();
 }
 
