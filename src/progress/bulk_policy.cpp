@@ -8,7 +8,7 @@ namespace spillway::progress {
 namespace {
 
 /// With larger messages, the walsender's system calls cost less than the copy through a file.
-constexpr std::uint64_t large_message = 4 * KiB;
+constexpr std::uint64_t large_message = 768;
 /// What the server stores beside each message.
 constexpr std::uint64_t row_overhead = 48;
 /// Rereading more than so many stretches for each one fetched eats up the gain.
