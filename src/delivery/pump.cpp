@@ -41,7 +41,7 @@ Pump::Pump(Run& run, Uplink& uplink, source::Replication& replication, source::C
       window_(limits_of(run.options), run.shared.gauges, run.spill_directory),
       assembler_(window_, lookups_, start.position()),
       dropped_tables_(start.tables()->tables()),
-      pacer_(source::Pacer::link_of(replication.socket())),
+      pacer_(source::link_of(replication.socket())),
       shortcut_(run, replication, connector, side, assembler_, server) {}
 
 Pump::Stop Pump::stream_to(std::optional<Lsn> barrier, Instant deadline) {

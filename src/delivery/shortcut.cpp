@@ -1,6 +1,7 @@
 #include "delivery/shortcut.hpp"
 
 #include "source/backlog.hpp"
+#include "source/link.hpp"
 
 namespace spillway::delivery {
 namespace {
@@ -79,6 +80,9 @@ void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
   }
   next_look_ = now + look_interval;
   backlog_ = backlog_of(run_.options.slot, assembler_.streamed_xids());
+  // An open transaction will come again whole. On a distant link, the window that reading opens would let a walsender
+  // go on sending long after we have turned away.
+  walsender_helps_ = reader_.open_bytes == 0 && source::link_of(walsender_.socket()) != source::Link::distant;
   launch(run_.options.slot, policy_.first(reader_, backlog_));
 }
 

@@ -13,8 +13,8 @@ namespace spillway::delivery {
 
 /// Takes a stream through a backlog in bulk: a chain of fetches, each decoded while the one before is read.
 ///
-/// The walsender is read until the first is ready. From then on it only holds the slot and takes acknowledgements, and
-/// there is no way back to it. No failure of a fetch is reported: if it is real, the next walsender meets it too.
+/// The walsender may be read until the first is ready. From then on it only holds the slot and takes acknowledgements,
+/// and there is no way back to it. No failure of a fetch is reported: if it is real, the next walsender meets it too.
 class Shortcut {
  public:
   /// Thrown when the stream needs a new walsender.
@@ -24,7 +24,7 @@ class Shortcut {
            assembly::Assembler& assembler, const Server& server);
 
   /// Whether to call `next` in place of the walsender's.
-  [[nodiscard]] bool replaces_walsender() const noexcept { return is_taken_ || (upcoming_ && reader_.open_bytes > 0); }
+  [[nodiscard]] bool replaces_walsender() const noexcept { return is_taken_ || (upcoming_ && !walsender_helps_); }
   [[nodiscard]] source::Packet next();
 
   /// Starts, checks and switches fetches, so no packet of one may be in use. `flow` is the walsender's. True if `next`
@@ -66,6 +66,7 @@ class Shortcut {
   std::unique_ptr<source::Fetch> current_;
   Lsn current_end_;
   std::unique_ptr<source::Fetch> upcoming_;
+  bool walsender_helps_ = false;  ///< While the first fetch is decoded.
   bool is_taken_ = false;
   bool left_wal_behind_ = false;
 };

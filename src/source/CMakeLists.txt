@@ -5,6 +5,7 @@ target_sources(spillway PRIVATE
   conninfo.cpp
   failures.cpp
   fetch.cpp
+  link.cpp
   pacer.cpp
   replication.cpp
   result.cpp

@@ -1,7 +1,5 @@
 #include "source/pacer.hpp"
 
-#include <sys/socket.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -33,19 +31,12 @@ constexpr std::chrono::microseconds pause_for_large_messages = 1ms;
 
 Pacer::Pacer(Link link) noexcept : link_(link), pause_(longest_tcp_pause) {}
 
-Pacer::Link Pacer::link_of(int socket) noexcept {
-  int domain = 0;
-  socklen_t size = sizeof domain;
-  return ::getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX ? Link::unix_socket
-                                                                                               : Link::tcp;
-}
-
 Flow Pacer::flow(std::chrono::microseconds lag) const noexcept { return lag < behind ? Flow() : since_keepalive_; }
 
 std::chrono::microseconds Pacer::pause(std::chrono::microseconds lag) noexcept {
   const std::uint64_t bytes = std::exchange(burst_bytes_, 0);
-  if (flow(lag).bytes < sustained || bytes == 0) return {};
-  if (typical_size_ >= large_message) return link_ == Link::tcp ? pause_for_large_messages : 0us;
+  if (flow(lag).bytes < sustained || bytes == 0 || link_ == Link::distant) return {};
+  if (typical_size_ >= large_message) return link_ == Link::near ? pause_for_large_messages : 0us;
   if (link_ == Link::unix_socket) return unix_pause;
   pause_ = std::clamp(bytes > largest_burst ? pause_ * 3 / 4 : pause_ * 9 / 8, shortest_tcp_pause, longest_tcp_pause);
   return pause_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "model/backlog.hpp"
+#include "source/link.hpp"
 
 namespace spillway::source {
 
@@ -12,14 +13,11 @@ namespace spillway::source {
 ///
 /// A walsender calls send() for every message. While the client reads eagerly, each call is a packet and a wake-up, and
 /// that is most of the server's work. Once the client's receive window has filled, the calls only add to a buffer. So a
-/// client that is behind catches up far sooner by reading in bursts. One that has caught up never waits.
+/// client that is behind catches up far sooner by reading in bursts. One that has caught up never waits, nor does one
+/// on a distant link, whose receive window that would keep from growing.
 class Pacer {
  public:
-  enum class Link : bool { tcp, unix_socket };
-
   explicit Pacer(Link link) noexcept;
-
-  [[nodiscard]] static Link link_of(int socket) noexcept;
 
   void on_message(std::size_t bytes) noexcept {
     ++since_keepalive_.messages;

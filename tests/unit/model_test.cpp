@@ -14,6 +14,7 @@ namespace spillway::test {
 namespace {
 
 using namespace std::literals;
+using source::Link;
 using source::Pacer;
 
 TEST(Size, IsReadAsPeopleWriteIt) {
@@ -100,7 +101,7 @@ std::chrono::microseconds pause_after(Pacer& pacer, int messages, std::size_t si
 }
 
 TEST(Pacing, NeverDelaysAStreamThatHasCaughtUp) {
-  for (const Pacer::Link link : {Pacer::Link::tcp, Pacer::Link::unix_socket}) {
+  for (const Link link : {Link::near, Link::unix_socket}) {
     Pacer pacer(link);
     EXPECT_GT(pause_after(pacer, 5000, 100, 10s), 0us) << "while behind";
     EXPECT_EQ(pacer.pause(10s), 0us) << "with nothing read since the last pause";
@@ -114,15 +115,18 @@ TEST(Pacing, NeverDelaysAStreamThatHasCaughtUp) {
 }
 
 TEST(Pacing, PausesBrieflyAndOnlyWhereItHelps) {
-  Pacer local(Pacer::Link::unix_socket);
+  Pacer local(Link::unix_socket);
   EXPECT_LE(pause_after(local, 5000, 100, 10s), 200us);
   EXPECT_EQ(pause_after(local, 10, MiB, 10s), 0us) << "large messages";
 
-  Pacer remote(Pacer::Link::tcp);
-  EXPECT_LE(pause_after(remote, 10, MiB, 10s), 1ms) << "large messages";
-  for (int i = 0; i < 50; ++i) ASSERT_LE(pause_after(remote, 500, 100, 10s), 20ms);
-  const auto longest = pause_after(remote, 500, 100, 10s);
-  EXPECT_LT(pause_after(remote, 10'000, KiB, 10s), longest) << "after a burst that may have stopped the server";
+  Pacer distant(Link::distant);
+  EXPECT_EQ(pause_after(distant, 5000, 100, 10s), 0us);
+
+  Pacer near(Link::near);
+  EXPECT_LE(pause_after(near, 10, MiB, 10s), 1ms) << "large messages";
+  for (int i = 0; i < 50; ++i) ASSERT_LE(pause_after(near, 500, 100, 10s), 20ms);
+  const auto longest = pause_after(near, 500, 100, 10s);
+  EXPECT_LT(pause_after(near, 10'000, KiB, 10s), longest) << "after a burst that may have stopped the server";
 }
 
 std::string show(const SchemaChange& change) {
