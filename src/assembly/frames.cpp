@@ -43,7 +43,7 @@ void Frames::spill_to(std::unique_ptr<BlockFile> file) noexcept {
   descriptor_.add(1);
 }
 
-std::uint64_t Frames::disk_for_oldest_block() const noexcept { return BlockFile::stored_size(blocks_.front().used); }
+std::uint64_t Frames::disk_for_oldest_block() const noexcept { return disk_for(blocks_.front().used); }
 
 void Frames::spill_oldest_block() {
   write(blocks_.front().view());
@@ -51,9 +51,10 @@ void Frames::spill_oldest_block() {
 }
 
 std::uint64_t Frames::disk_for_all_and(const Frame& frame) const noexcept {
-  std::uint64_t bytes = BlockFile::stored_size(sizeof(Frame::Header)) + BlockFile::stored_size(frame.payload.size());
-  for (const Block& block : blocks_) bytes += BlockFile::stored_size(block.used);
-  return bytes;
+  std::uint64_t size = disk_.amount();
+  for (const Block& block : blocks_) size = BlockFile::size_after(size, block.used);
+  size = BlockFile::size_after(size, sizeof(Frame::Header));
+  return BlockFile::size_after(size, frame.payload.size()) - disk_.amount();
 }
 
 void Frames::spill_all_and(const Frame& frame) {
@@ -64,8 +65,12 @@ void Frames::spill_all_and(const Frame& frame) {
   size_ += frame.stored_size();
 }
 
+std::uint64_t Frames::disk_for(std::size_t bytes) const noexcept {
+  return BlockFile::size_after(disk_.amount(), bytes) - disk_.amount();
+}
+
 void Frames::write(std::string_view bytes) {
-  disk_.add(BlockFile::stored_size(bytes.size()));
+  disk_.add(disk_for(bytes.size()));
   file_->append(bytes);
 }
 

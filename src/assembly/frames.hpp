@@ -100,6 +100,7 @@ class Frames {
 
   void put(std::string_view bytes) noexcept { bytes.copy(claim(bytes.size()), bytes.size()); }
 
+  [[nodiscard]] std::uint64_t disk_for(std::size_t bytes) const noexcept;
   void write(std::string_view bytes);
   void drop_oldest_block() noexcept;
 

@@ -15,12 +15,15 @@ namespace spillway::spill {
 /// after a crash. Every fault, a short file included, is `spill_io_failed`.
 class BlockFile {
  public:
-  static constexpr std::size_t max_block = std::size_t{64} * 1024;
+  /// Writes that are aligned to this cost the kernel a third less, so a block that ends just short of it is padded.
+  static constexpr std::size_t stride = std::size_t{64} * 1024;
+  static constexpr std::size_t header_size = 20;
+  static constexpr std::size_t max_block = stride - header_size;
 
   BlockFile(std::unique_ptr<File> file, Protection protection);
 
-  /// How much `append` adds to the file for so many bytes.
-  [[nodiscard]] static std::uint64_t stored_size(std::uint64_t bytes) noexcept;
+  /// What becomes of a file of this size when `append` is given so many bytes.
+  [[nodiscard]] static std::uint64_t size_after(std::uint64_t size, std::uint64_t bytes) noexcept;
 
   void append(std::string_view bytes);
 

@@ -267,7 +267,7 @@ TEST_P(SpillFile, NoticesEveryFlippedBitAndBlocksOutOfPlace) {
     std::string block(spill::BlockFile::max_block, '\0');
     return fails_with(ErrorCode::spill_io_failed, [&] { static_cast<void>(file.read(block) + file.read(block)); });
   };
-  const std::size_t stored = spill::BlockFile::stored_size(3);
+  const std::size_t stored = spill::BlockFile::size_after(0, 3);
   for (std::size_t bit = 0; bit < 2 * stored * 8; ++bit) {
     EXPECT_TRUE(is_noticed([&](std::string& content) { content[bit / 8] ^= static_cast<char>(1 << bit % 8); })) << bit;
   }

@@ -40,7 +40,7 @@ void write_and_read(benchmark::State& state) {
   const std::string_view bytes = backlog.bytes();
   const test::TempDir home;
   spill::Directory directory(home.path(), "bench");
-  std::vector<char> block(spill::BlockFile::max_block);
+  std::vector<char> block(spill::BlockFile::stride);
   while (state.KeepRunning()) {
     const auto file = directory.create();  // whose methods are bare system calls
     for (std::size_t at = 0; at < bytes.size(); at += block.size()) file->append(bytes.substr(at, block.size()));
