@@ -33,7 +33,7 @@ class Pump final : public snapshot::Host {
   assembly::Assembler& assembler() noexcept override { return assembler_; }
   assembly::Catalog& catalog() noexcept override { return lookups_; }
 
-  [[nodiscard]] const Shortcut& shortcut() const noexcept { return shortcut_; }
+  [[nodiscard]] Shortcut& shortcut() noexcept { return shortcut_; }
 
  private:
   enum class Drained : std::uint8_t { partly, wholly, was_empty };

@@ -46,6 +46,11 @@ void Session::settle() {
   if (pump_) pump_->settle();
 }
 
+void Session::close() {
+  const bool server_answers = uplink_.close();
+  if (server_answers && pump_) pump_->shortcut().close();
+}
+
 Dispatcher::Start Session::open() {
   const Options& options = run_.options;
   const std::optional<Checkpoint> expected = resume_point().checkpoint;

@@ -26,10 +26,10 @@ class Session {
   /// Lets the sink finish and flush all that has committed so far.
   void settle();
 
-  /// Acknowledges what is durable, and ends the connection.
-  void close() { uplink_.close(); }
+  /// Acknowledges what is durable, and ends the connections.
+  void close();
 
-  [[nodiscard]] bool left_wal_behind() const noexcept { return pump_ && pump_->shortcut().left_wal_behind(); }
+  [[nodiscard]] bool left_wal_behind() noexcept { return pump_ && pump_->shortcut().left_wal_behind(); }
 
  private:
   /// Takes the slot, and gives the checkpoint to start from.

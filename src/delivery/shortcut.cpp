@@ -59,6 +59,14 @@ void Shortcut::on_window_full() {
   if (upcoming_ && !is_taken_) give_up("the sink is slower than the walsender");
 }
 
+void Shortcut::close() try {
+  current_.reset();
+  upcoming_.reset();
+  source::await_drop(side_, std::exchange(last_slots_, {}));
+} catch (const Error& error) {
+  run_.shared.log.debug("cannot tell whether the last fetch is gone: {}", error.what());
+}
+
 int Shortcut::socket() const noexcept {
   const auto& oldest = current_ ? current_ : upcoming_;
   return oldest ? oldest->socket() : -1;
@@ -92,6 +100,8 @@ void Shortcut::launch(const std::string& slot, const std::optional<Stretch>& str
   try {
     upcoming_ = std::make_unique<source::Fetch>(connector_.connect(), slot, *stretch, walsender_.request(),
                                                 lifetime_of_a_fetch(walsender_));
+    if (last_slots_.size() == 2) last_slots_.erase(last_slots_.begin());
+    last_slots_.push_back(upcoming_->slot());
   } catch (const Error& error) {
     abstain(error.what());
   }

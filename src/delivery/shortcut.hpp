@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "assembly/assembler.hpp"
 #include "delivery/run.hpp"
@@ -33,6 +35,9 @@ class Shortcut {
 
   /// A sink that cannot keep up with a walsender has no use for more speed.
   void on_window_full();
+
+  /// Ends any fetch, and waits for the server to clear up.
+  void close();
 
   /// What to wait for before the next `tend`: -1 and `never` if there is no fetch.
   [[nodiscard]] int socket() const noexcept;
@@ -66,7 +71,8 @@ class Shortcut {
   std::unique_ptr<source::Fetch> current_;
   Lsn current_end_;
   std::unique_ptr<source::Fetch> upcoming_;
-  bool walsender_helps_ = false;  ///< While the first fetch is decoded.
+  std::vector<std::string> last_slots_;  ///< Of the last two fetches.
+  bool walsender_helps_ = false;         ///< While the first fetch is decoded.
   bool is_taken_ = false;
   bool left_wal_behind_ = false;
 };

@@ -63,14 +63,14 @@ void Uplink::on_keepalive(const source::Packet& keepalive) {
   replication_->send_status(status.write, status.flush, source::Reply::unwanted);
 }
 
-void Uplink::close() {
+bool Uplink::close() {
   closing_ = true;
   while (channel_.order() == Channel::Order::hold) wait({}, never);
-  if (replication_ == nullptr) return;
+  if (replication_ == nullptr) return false;
   tend(Clock::now());
-  if (!std::exchange(replication_, nullptr)->close(Clock::now() + 3s)) {
-    shared_.log.warn("the server has not confirmed the last acknowledgement, so it may send some transactions again");
-  }
+  if (std::exchange(replication_, nullptr)->close(Clock::now() + 3s)) return true;
+  shared_.log.warn("the server has not confirmed the last acknowledgement, so it may send some transactions again");
+  return false;
 }
 
 std::chrono::milliseconds Uplink::heartbeat_interval() const noexcept {

@@ -41,8 +41,9 @@ class Uplink final : public source::Waiter {
   /// Whether the connection has been up for long enough to count as sound, though there was nothing to do.
   [[nodiscard]] bool has_lasted() const noexcept { return Clock::now() - attached_at_ > std::chrono::minutes(10); }
 
-  /// Waits out a `hold`, acknowledges what is durable, and ends the stream. Throws if the connection is lost.
-  void close();
+  /// Waits out a `hold`, acknowledges what is durable, and ends the stream. False if no server confirms that. Throws if
+  /// the connection is lost.
+  bool close();
 
  private:
   [[nodiscard]] std::chrono::milliseconds heartbeat_interval() const noexcept;

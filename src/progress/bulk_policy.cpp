@@ -42,9 +42,8 @@ bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept 
 
 std::optional<Stretch> BulkPolicy::first(const Reader& reader, const Backlog& backlog) const noexcept {
   const Lsn end = goal(reader, backlog.wal_end);
-  if (distance(reader.position, end) < smallest_backlog() + 2 * distance(backlog.restart, reader.position)) {
-    return std::nullopt;
-  }
+  const Lsn decoded = std::max(reader.position, reader.decoded_to);
+  if (distance(decoded, end) < smallest_backlog() + 2 * distance(backlog.restart, decoded)) return std::nullopt;
   std::optional<Stretch> first = stretch(reader.position, reader, backlog);
   if (!first || reader.decoded_to >= first->to) return std::nullopt;
   if (reader.open_bytes == 0) return first;

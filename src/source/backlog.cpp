@@ -1,6 +1,7 @@
 #include "source/backlog.hpp"
 
 #include <map>
+#include <thread>
 #include <vector>
 
 #include <fmt/format.h>
@@ -31,6 +32,15 @@ Backlog find_backlog(SideConnection& side, const BacklogQuery& query) {
   if (result.empty()) throw_link_lost("the slot is no longer held");
   Result::Fields row = result.begin();
   return {row.lsn(), row.lsn(), row.lsn(), row.number<std::uint64_t>()};
+}
+
+void await_drop(SideConnection& side, std::span<const std::string> temporary_slots) {
+  using namespace std::chrono_literals;
+  const Instant limit = Clock::now() + 1s;
+  for (const std::string& slot : temporary_slots) {
+    const std::string sql = "SELECT FROM pg_replication_slots WHERE slot_name = " + literal(slot);
+    while (Clock::now() < limit && !side.query(sql).empty()) std::this_thread::sleep_for(2ms);
+  }
 }
 
 void release_wal(Connection& connection, const std::string& slot) {

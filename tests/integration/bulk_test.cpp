@@ -276,7 +276,7 @@ TEST(Bulk, AStopOrARetryLosesNothing) {
   }
   EXPECT_LT(scene.sink.lines().size(), std::size_t{rows});
   EXPECT_EQ(scene.acknowledged(), scene.sink.checkpoint().value().position());
-  EXPECT_TRUE(scene.has_only_its_slot());
+  EXPECT_EQ(scene.db.column("select slot_name from pg_replication_slots"), Lines{"s"});
 
   int transactions = 0;
   scene.sink.before_write = [&](Transaction&) {

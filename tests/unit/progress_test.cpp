@@ -327,6 +327,7 @@ TEST(BulkPolicy, StartsOnlyIfTheBacklogOutweighsTheRereading) {
 TEST(BulkPolicy, LeavesAloneWhatTheWalsenderHasDecodedAlready) {
   BulkPolicy::Reader reader{.position = mib(0), .flow = small_messages, .decoded_to = mib(500)};
   EXPECT_TRUE(bulk.first(reader, backlog(0, 0, 9000)));
+  EXPECT_FALSE(bulk.first(reader, backlog(0, 0, 501)));
   reader.decoded_to = mib(600);
   EXPECT_FALSE(bulk.first(reader, backlog(0, 0, 9000)));
 }
