@@ -56,7 +56,7 @@ class KafkaSink final : public Sink {
 
   void write(Transaction& transaction) override {
     if (!publisher_) publisher_.emplace(options_, producer(), source_);
-    for (const Change& change : transaction) publisher_->publish(transaction, change);
+    publisher_->publish(transaction);
   }
 
   void flush(const Checkpoint& checkpoint) override {

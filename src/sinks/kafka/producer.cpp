@@ -1,6 +1,8 @@
 #include "sinks/kafka/producer.hpp"
 
 #include <bit>
+#include <ctime>
+#include <tuple>
 
 #include <fmt/format.h>
 #include <spillway/error.hpp>
@@ -13,6 +15,13 @@ using namespace std::chrono_literals;
 /// About what librdkafka allocates for a record beside its key and value. Its own limit counts values alone.
 constexpr std::size_t record_overhead = 400;
 constexpr std::uint64_t records_per_poll = 1024;
+
+/// Since 1970, to a few milliseconds. The exact clock, which librdkafka would read, takes a twentieth of a record's time.
+std::chrono::milliseconds coarse_now() noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::floor<std::chrono::milliseconds>(now.tv_nsec * 1ns);
+}
 
 }  // namespace
 
@@ -43,24 +52,23 @@ void Producer::send(const Topic& topic, const Record& record) {
   if (++sent_ % records_per_poll == 0) poll(0ms);
   while (buffered_bytes_ > max_buffered_bytes_) poll(100ms);
 
+  Handle<rd_kafka_headers_t> headers = headers_.make(record.id);
+  // The position travels in the place of a pointer, so that a record costs no allocation of ours.
+  void* const position = std::bit_cast<void*>(static_cast<std::uintptr_t>(record.position.value()));
   while (true) {
-    rd_kafka_headers_t* headers = record.id.empty() ? nullptr : rd_kafka_headers_new(1);
-    if (headers != nullptr) rd_kafka_header_add(headers, "spillway-id", -1, record.id.data(), std::ssize(record.id));
-    // The position travels in the place of a pointer, so that a record costs no allocation of ours.
-    void* const position = std::bit_cast<void*>(static_cast<std::uintptr_t>(record.position.value()));
     const rd_kafka_resp_err_t error =
         rd_kafka_producev(handle(), RD_KAFKA_VTYPE_RKT, topic.handle.get(), RD_KAFKA_VTYPE_PARTITION, record.partition,
                           RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, key.data(), key.size(),
                           RD_KAFKA_VTYPE_VALUE, value.data(), value.size(), RD_KAFKA_VTYPE_OPAQUE, position,
-                          RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_END);
+                          RD_KAFKA_VTYPE_TIMESTAMP, coarse_now().count(), RD_KAFKA_VTYPE_HEADERS, headers.get(), RD_KAFKA_VTYPE_END);
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR) break;
-    if (headers != nullptr) rd_kafka_headers_destroy(headers);
     poll(0ms);  // An earlier failure may be the cause of this one.
     if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL || buffered_bytes_ == 0) {
       fail_record({error, rd_kafka_topic_name(topic.handle.get()), record.position, key.size() + value.size()});
     }
     poll(100ms);
   }
+  std::ignore = headers.release();  // now the record's
   buffered_bytes_ += key.size() + value.size() + record_overhead;
 }
 
@@ -73,6 +81,7 @@ void Producer::drain() {
 }
 
 void Producer::report(const rd_kafka_message_t& message) {
+  headers_.reclaim(message);
   buffered_bytes_ -= message.key_len + message.len + record_overhead;
   if (message.err == RD_KAFKA_RESP_ERR_NO_ERROR || failure_) return;
   failure_ = {message.err, rd_kafka_topic_name(message.rkt), Lsn(reinterpret_cast<std::uintptr_t>(message._private)),

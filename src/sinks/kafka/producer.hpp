@@ -9,6 +9,7 @@
 #include <spillway/lsn.hpp>
 
 #include "sinks/kafka/client.hpp"
+#include "sinks/kafka/id_headers.hpp"
 
 namespace spillway::kafka {
 
@@ -57,6 +58,7 @@ class Producer final : public Client {
   std::uint64_t buffered_bytes_ = 0;
   std::uint64_t sent_ = 0;
   std::optional<Failure> failure_;  ///< The first.
+  IdHeaders headers_;
   std::map<std::string, Topic> topics_;
 };
 

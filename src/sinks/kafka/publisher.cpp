@@ -1,9 +1,7 @@
 #include "sinks/kafka/publisher.hpp"
 
 #include <algorithm>
-#include <limits>
-
-#include <fmt/compile.h>
+#include <charconv>
 
 namespace spillway::kafka {
 namespace {
@@ -22,13 +20,18 @@ std::vector<Cell> cells_of(const Row& row) {
 Publisher::Publisher(const KafkaSinkOptions& options, Producer& producer, Catalog& source)
     : options_(options), producer_(producer), source_(source), json_(options.json) {}
 
-void Publisher::publish(const Transaction& transaction, const Change& change) {
+void Publisher::publish(Transaction& transaction) {
   position_ = transaction.commit_lsn();
-  id_.clear();
-  if (!transaction.is_snapshot()) {
-    char text[Lsn::longest_text + 1 + std::numeric_limits<std::uint64_t>::digits10 + 1];
-    id_.assign(text, fmt::format_to(change.id().commit_lsn.format_to(text), FMT_COMPILE(":{}"), change.id().ordinal));
+  char* ordinal = position_.format_to(id_text_.data());
+  *ordinal++ = ':';
+  for (const Change& change : transaction) {
+    const char* const end = std::to_chars(ordinal, id_text_.data() + id_text_.size(), change.id().ordinal).ptr;
+    id_ = transaction.is_snapshot() ? std::string_view() : std::string_view(id_text_.data(), end);
+    publish(transaction, change);
   }
+}
+
+void Publisher::publish(const Transaction& transaction, const Change& change) {
   value_.clear();
   switch (change.op()) {
     case Op::schema: break;
@@ -51,7 +54,9 @@ void Publisher::publish(const Transaction& transaction, const Change& change) {
 }
 
 const Publisher::Route& Publisher::route_of(const Relation& relation) {
+  if (last_route_ != nullptr && last_route_->relation.get() == &relation) return *last_route_;
   Route& route = routes_[relation.id()];
+  last_route_ = &route;
   if (route.relation.get() == &relation) return route;
   route.topic = &producer_.open(options_.topic_prefix + options_.topic_of({relation.schema(), relation.name()}),
                                 relation.qualified_name());

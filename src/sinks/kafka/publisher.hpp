@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
+#include <limits>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -17,7 +20,7 @@ class Publisher {
  public:
   Publisher(const KafkaSinkOptions& options, Producer& producer, Catalog& source);
 
-  void publish(const Transaction& transaction, const Change& change);
+  void publish(Transaction& transaction);
 
  private:
   struct Route {
@@ -26,6 +29,7 @@ class Publisher {
     std::vector<std::uint16_t> key;  ///< Its columns.
   };
 
+  void publish(const Transaction& transaction, const Change& change);
   const Route& route_of(const Relation& relation);
   void publish_row(const Transaction& transaction, const Change& change);
   void publish_move(const Transaction& transaction, const Change& change, const Route& route);
@@ -39,9 +43,11 @@ class Publisher {
   Catalog& source_;
   JsonEncoder json_;
   std::unordered_map<RelationId, Route> routes_;
+  const Route* last_route_ = nullptr;
   Lsn position_;
   // Buffers for the change in hand.
-  std::string id_;
+  std::array<char, Lsn::longest_text + 1 + std::numeric_limits<std::uint64_t>::digits10 + 1> id_text_{};
+  std::string_view id_;
   std::string key_;
   std::string old_key_;
   std::string value_;
