@@ -12,7 +12,7 @@ from workloads import ORIGIN_SLOT, Backlog, peek
 
 NPM_PACKAGE = "pg-logical-replication@2.7.0"
 NPM_PREFIX = BUILD_DIR / "bench-npm"
-INTERFACES = ("callback", "sink", "poll", "defer")
+INTERFACES = ("callback", "sink", "poll", "defer", "json")
 NO_BULK = ("--max-bulk-bytes", "0")
 
 

@@ -70,6 +70,17 @@ void drain(std::string_view interface, spillway::Stream& stream, Visitor& visito
     stream.run(visitor);
   } else if (interface == "callback") {
     stream.run([&](Transaction& transaction) { visitor.write(transaction); });
+  } else if (interface == "json") {
+    spillway::JsonEncoder encoder;
+    std::string text;
+    stream.run([&](Transaction& transaction) {
+      for (const spillway::Change& change : transaction) {
+        text.clear();
+        encoder.append_change(text, transaction, change);
+        visitor.digest += text.size();
+        if (change.has_before() || change.has_after()) ++visitor.rows;
+      }
+    });
   } else if (interface == "poll") {
     pollfd readable{stream.fd(), POLLIN, 0};
     while (poll(&readable, 1, -1) >= 0 && stream.poll(visitor)) {
@@ -107,7 +118,7 @@ int main(int argc, char** argv) {
   app.add_option("--dsn", options.conninfo);
   app.add_option("--slot", options.slot)->required();
   app.add_option("--publication", options.publications)->required();
-  app.add_option("--interface", interface)->check(CLI::IsMember({"callback", "sink", "poll", "defer"}));
+  app.add_option("--interface", interface)->check(CLI::IsMember({"callback", "sink", "poll", "defer", "json"}));
   app.add_option("--max-inflight-lag", options.max_inflight_lag)->transform(CLI::AsSizeValue(false));
   app.add_option("--max-bulk-bytes", options.max_bulk_bytes)->transform(CLI::AsSizeValue(false));
   app.add_option("--streaming", options.streaming);

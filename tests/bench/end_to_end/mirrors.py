@@ -2,40 +2,67 @@
 
 import contextlib
 import dataclasses
+import os
+import pathlib
+import shutil
 import sqlite3
 import subprocess
 
 from clients import Readers, expect_rows, ours
-from measure import BUILD_DIR, expect, running, timed
+from measure import BUILD_DIR, expect, run, running, timed
 from server import DATABASE, PUBLICATION, SLOT, Server, psql
 from workloads import ORIGIN_SLOT
 
 # The size and a hash of the contents of every table but the sink's own.
 FINGERPRINT = r"""select format('select %L, count(*), sum(hashtext(r::text)) from %I r', tablename, tablename)
                   from pg_tables where schemaname = 'public' and tablename !~ 'spillway' order by tablename \gexec"""
+COPY_FLAGS = ("--create-slot", "--snapshot", "--until", "now")
+
+
+def sqlite_tables(database):
+    return [name for name, in database.execute("select name from sqlite_schema where type = 'table'")]
+
+
+@dataclasses.dataclass
+class Seeds:
+    """What each target holds before a run: the source as it was before the backlog."""
+
+    dump: str
+    sqlite: pathlib.Path
+
+    @staticmethod
+    def of(server, link, scratch):
+        path = scratch / "seed.db"
+        path.unlink(missing_ok=True)
+        with server.slot():
+            run(ours("spillway-mirror", link, "--to", f"sqlite:{path}", *COPY_FLAGS))
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            for table in sqlite_tables(database):
+                if "spillway" in table:
+                    database.execute(f"drop table {table}")
+        return Seeds(server.dump(), path)
 
 
 @dataclasses.dataclass
 class Mirrors:
     readers: Readers
     target: Server
-    dump: str  # What the target holds before a run.
+    seeds: Seeds
     initial_copy: bool = False
 
     def _slot(self):
         return self.readers.server.slot(copy_of=None if self.initial_copy else ORIGIN_SLOT)
 
-    def _mirror(self, destination, *more):
-        flags = ("--create-slot", "--snapshot", "--until", "now") if self.initial_copy else (
-            "--until", self.readers.backlog.end)
+    def _mirror(self, destination):
+        flags = COPY_FLAGS if self.initial_copy else ("--until", self.readers.backlog.end)
         with self._slot():
-            return timed(ours("spillway-mirror", self.readers.link, "--to", destination, *flags, *more),
+            return timed(ours("spillway-mirror", self.readers.link, "--to", destination, *flags),
                          self.readers.output)
 
     @contextlib.contextmanager
     def _checked_target(self):
         with self.target.database(published=False):
-            self.target.sql(self.dump + "\ncheckpoint")
+            self.target.sql(self.seeds.dump + "\ncheckpoint")
             yield
             expect(self.target.sql(FINGERPRINT) == self.readers.server.sql(FINGERPRINT), "the copy differs")
 
@@ -60,20 +87,24 @@ class Mirrors:
         with self._checked_target():
             return self._mirror(f"postgresql://postgres@127.0.0.1:{self.target.port}/{DATABASE}?sslmode=disable")
 
-    def sqlite(self, *flags):
+    def sqlite(self):
         path = self.readers.scratch / "mirror.db"
-        figures = self._mirror(f"sqlite:{path}", *flags)
+        shutil.copy(self.seeds.sqlite, path)
+        os.sync()  # Or the run would pay for writing the copy to disk.
+        figures = self._mirror(f"sqlite:{path}")
         with contextlib.closing(sqlite3.connect(path)) as database:
-            expect_rows(database.execute("select count(*) from t").fetchone()[0], self.readers.backlog.rows)
+            rows = sum(database.execute(f"select count(*) from {table}").fetchone()[0]
+                       for table in sqlite_tables(database) if "spillway" not in table)
+        expect_rows(rows, sum(int(line.split("|")[1]) for line in self.readers.server.sql(FINGERPRINT).splitlines()))
         for file in path.parent.glob(path.name + "*"):
             file.unlink()
         return figures
 
-    def kafka(self, *flags):
+    def kafka(self):
         with running([BUILD_DIR / "bin/bench_broker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                      stderr=subprocess.DEVNULL) as broker:
-            figures = self._mirror("kafka://" + broker.stdout.readline().strip(), *flags)
+            figures = self._mirror("kafka://" + broker.stdout.readline().strip())
             topics = dict(line.split() for line in broker.communicate()[0].splitlines())
-        records = sum(int(count) for topic, count in topics.items() if topic.endswith(".t"))
+        records = sum(int(count) for topic, count in topics.items() if topic.startswith("public."))
         expect_rows(records, self.readers.backlog.rows)
         return figures

@@ -9,10 +9,10 @@ import subprocess
 import time
 
 import report
-from clients import CLIENTS, NO_BULK, PEERS, Readers, expect_rows, ours, pg_recvlogical
+from clients import CLIENTS, PEERS, Readers, expect_rows, ours, pg_recvlogical
 from links import LINKS, Link
 from measure import RUN_LIMIT_SECONDS, cpu_seconds, expect, interleave, note, running, timed
-from mirrors import Mirrors
+from mirrors import Mirrors, Seeds
 from server import Server, psql, throwaway_server
 from workloads import ORIGIN_SLOT, ROW, TABLE, WORKLOADS, backlog_of, inserts, many_tables, repeat, scaled
 
@@ -171,21 +171,19 @@ def mirror(bench):
     """spillway-mirror: to PostgreSQL beside its own subscriber, and to SQLite and Kafka beside spillway-tail."""
     server, to_postgres, to_others = bench.server, [], []
     with throwaway_server() as target:
-        for workload in bench.workloads(("one-row", "500-row", "huge", "pgbench")):
-            dumps = []
-            with backlog_of(workload, server, bench.options.scale, lambda: dumps.append(server.dump())) as backlog:
-                mirrors = Mirrors(Readers(server, bench.tcp, backlog, bench.scratch), target, dumps[0])
+        for workload in bench.workloads(WORKLOADS):
+            seeds = []
+            with backlog_of(workload, server, bench.options.scale,
+                            lambda: seeds.append(Seeds.of(server, bench.tcp, bench.scratch))) as backlog:
+                mirrors = Mirrors(Readers(server, bench.tcp, backlog, bench.scratch), target, seeds[0])
                 runs = {workload: mirrors}
                 if workload == "huge":
                     runs["initial copy"] = dataclasses.replace(mirrors, initial_copy=True)
                 for label, run in runs.items():
                     contenders = {"subscriber": run.subscriber, "postgres": run.postgres}
                     to_postgres.append(bench.case(label, backlog.rows, contenders))
-                if workload != "pgbench":  # Its updates need rows that these targets were never given.
-                    contenders = {"tail": mirrors.readers.tail, "sqlite": mirrors.sqlite, "kafka": mirrors.kafka}
-                    for label, flags in ((workload, ()), (f"{workload}, no bulk", NO_BULK)):
-                        to_others.append(bench.case(label, backlog.rows, {
-                            name: functools.partial(call, *flags) for name, call in contenders.items()}))
+                contenders = {"tail": mirrors.readers.tail, "sqlite": mirrors.sqlite, "kafka": mirrors.kafka}
+                to_others.append(bench.case(workload, backlog.rows, contenders))
     report.rates("Mirroring to PostgreSQL", to_postgres, ["subscriber"])
     report.rates("Mirroring to SQLite, and to librdkafka's mock cluster", to_others, ["tail"])
 
