@@ -141,7 +141,9 @@ Admission Assembler::finish(Incoming& incoming, const pgoutput::Commit& commit) 
   if (incoming.announced != Announced::nothing && needs_review(draft.xid(), commit.commit_lsn)) {
     return Admission::after_review;
   }
-  if (incoming.announced == Announced::a_new_layout) catalog_.await_visibility(draft.xid());  // for sinks that ask, too
+  const bool is_in_view = treatments_.reviewed && treatments_.reviewed->sees(draft.xid());
+  // Sinks may ask about the table too.
+  if (incoming.announced == Announced::a_new_layout && !is_in_view) catalog_.await_visibility(draft.xid());
   if (!draft.confirm_subtransactions(catalog_)) return Admission::without_streaming;
 
   bool wanted = draft.has_messages();

@@ -31,7 +31,8 @@ struct Run {
   bool has_started = false;  ///< A starting checkpoint has been flushed.
   /// A server can be too busy to answer, so each silence without progress doubles the time allowed for the next.
   int silence_allowance = 1;
-  Lsn no_bulk_before;  ///< Since a fetch has failed.
+  Lsn no_bulk_before;    ///< Since a fetch has failed.
+  Lsn no_pieces_before;  ///< Since one has met a transaction that is longer.
 
   std::optional<std::int32_t> own_walsender;  ///< Of the last connection; it may outlive it for a while.
   bool saw_another_instance = false;          ///< Since then.

@@ -27,7 +27,8 @@ Shortcut::Shortcut(Run& run, const source::Replication& walsender, source::Conne
       assembler_(assembler),
       // A fetch could not tell that a standby has changed its timeline.
       policy_(server.is_standby || run.transcoding ? 0 : run.options.max_bulk_bytes),
-      backlog_{.wal_end = server.wal_end} {}
+      backlog_{.wal_end = server.wal_end},
+      holders_{walsender.pid()} {}
 
 source::Packet Shortcut::next() {
   try {
@@ -62,7 +63,7 @@ void Shortcut::on_window_full() {
 void Shortcut::close() try {
   current_.reset();
   upcoming_.reset();
-  source::await_drop(side_, std::exchange(last_slots_, {}));
+  if (holders_.size() > 1) source::await_release(side_, holders_);
 } catch (const Error& error) {
   run_.shared.log.debug("cannot tell whether the last fetch is gone: {}", error.what());
 }
@@ -88,10 +89,14 @@ void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
   }
   next_look_ = now + look_interval;
   backlog_ = backlog_of(run_.options.slot, assembler_.streamed_xids());
-  // An open transaction will come again whole. On a distant link, the window that reading opens would let a walsender
-  // go on sending long after we have turned away.
-  walsender_helps_ = reader_.open_bytes == 0 && source::link_of(walsender_.socket()) != source::Link::distant;
-  launch(run_.options.slot, policy_.first(reader_, backlog_));
+  // On a distant link each connection takes long to get up to speed, and the window that reading opens would let a
+  // walsender go on sending long after we have turned away.
+  const bool is_near = source::link_of(walsender_.socket()) != source::Link::distant;
+  reader_.wants_pieces = is_near && reader_.position >= run_.no_pieces_before;
+  const std::optional<Stretch> first = policy_.first(reader_, backlog_);
+  // An open transaction will come again whole, and a piece soon.
+  walsender_helps_ = is_near && reader_.open_bytes == 0 && first && !first->is_piece;
+  launch(run_.options.slot, first);
 }
 
 void Shortcut::launch(const std::string& slot, const std::optional<Stretch>& stretch) {
@@ -100,8 +105,8 @@ void Shortcut::launch(const std::string& slot, const std::optional<Stretch>& str
   try {
     upcoming_ = std::make_unique<source::Fetch>(connector_.connect(), slot, *stretch, walsender_.request(),
                                                 lifetime_of_a_fetch(walsender_));
-    if (last_slots_.size() == 2) last_slots_.erase(last_slots_.begin());
-    last_slots_.push_back(upcoming_->slot());
+    if (holders_.size() == 3) holders_.erase(holders_.begin() + 1);
+    holders_.push_back(upcoming_->pid());
   } catch (const Error& error) {
     abstain(error.what());
   }
@@ -126,11 +131,11 @@ void Shortcut::finish_current() {
   const bool is_last = reader_.until && current_end_ >= *reader_.until;
   if (!is_last && progress::BulkPolicy::was_wasted(current_->bytes_read(), assembler_.streamed_bytes())) {
     // The position stays put: a walsender that starts inside a transaction puts its beginning on the server's disk.
-    return give_up("a transaction is too large for it");
+    return give_up_on_length("a transaction is too large for it");
   }
   if (upcoming_ && policy_.is_a_trickle(current_->bytes_read())) {
     // It may lie inside a transaction that the server holds back, which every further fetch would decode again.
-    return give_up("it brings next to nothing");
+    return give_up_on_length("it brings next to nothing");
   }
   assembler_.reach(current_end_);
   current_.reset();
@@ -145,6 +150,12 @@ void Shortcut::give_up(std::string_view reason) {
   abstain(reason);
   current_.reset();
   upcoming_.reset();
+}
+
+void Shortcut::give_up_on_length(std::string_view reason) {
+  const bool was_piece = current_->stretch().is_piece;
+  give_up(reason);
+  if (was_piece) run_.no_pieces_before = std::exchange(run_.no_bulk_before, Lsn());
 }
 
 Backlog Shortcut::backlog_of(const std::string& slot, std::span<const Xid> must_be_over) {

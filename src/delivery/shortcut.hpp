@@ -55,6 +55,8 @@ class Shortcut {
   void abstain(std::string_view reason);
   /// Also drops the fetches.
   void give_up(std::string_view reason);
+  /// As `give_up`, but after a piece the next chain may try a whole stretch.
+  void give_up_on_length(std::string_view reason);
   [[nodiscard]] Backlog backlog_of(const std::string& slot, std::span<const Xid> must_be_over = {});
 
   Run& run_;
@@ -71,8 +73,8 @@ class Shortcut {
   std::unique_ptr<source::Fetch> current_;
   Lsn current_end_;
   std::unique_ptr<source::Fetch> upcoming_;
-  std::vector<std::string> last_slots_;  ///< Of the last two fetches.
-  bool walsender_helps_ = false;         ///< While the first fetch is decoded.
+  std::vector<std::int32_t> holders_;  ///< Of slots: the walsender, and the last two fetches.
+  bool walsender_helps_ = false;       ///< While the first fetch is decoded.
   bool is_taken_ = false;
   bool left_wal_behind_ = false;
 };

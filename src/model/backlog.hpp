@@ -20,6 +20,7 @@ struct Stretch {
   Lsn to{};
   std::uint64_t messages = 0;  ///< 0 for any number.
   std::uint64_t file_limit = 0;
+  bool is_piece = false;  ///< It is shorter than the limits require, so that the sink can start on it sooner.
 };
 
 /// The messages that a walsender has sent without running out of WAL.

@@ -13,6 +13,8 @@ constexpr std::uint64_t large_message = 768;
 constexpr std::uint64_t row_overhead = 48;
 /// Rereading more than so many stretches for each one fetched eats up the gain.
 constexpr std::uint64_t most_stretches_reread = 3;
+/// Any more lose to rereading what they gain.
+constexpr std::uint64_t pieces = 3;
 
 std::uint64_t distance(Lsn from, Lsn to) noexcept { return to > from ? to.value() - from.value() : 0; }
 
@@ -21,14 +23,6 @@ Lsn goal(const BulkPolicy::Reader& reader, Lsn wal_end) noexcept {
   constexpr std::uint64_t page = 8 * KiB;
   const Lsn whole = wal_end.value() % page == 0 ? Lsn(distance(Lsn(4 * page), wal_end)) : wal_end;
   return std::min(whole, reader.until.value_or(whole));
-}
-
-std::optional<Stretch> stretch(Lsn from, const BulkPolicy::Reader& reader, const Backlog& backlog) noexcept {
-  const std::uint64_t limit = backlog.file_limit;
-  const std::uint64_t length = std::min(distance(from, goal(reader, backlog.wal_end)), limit);
-  if (length == 0 || distance(backlog.restart, from) > most_stretches_reread * limit) return std::nullopt;
-  const std::uint64_t messages = 1 + limit / 4 * 3 / (reader.flow.mean_size() + row_overhead);
-  return Stretch{from, Lsn(from.value() + length), messages, limit};
 }
 
 }  // namespace
@@ -55,9 +49,26 @@ std::optional<Stretch> BulkPolicy::next(const Reader& reader, const Backlog& fet
   const Lsn from = fetched.confirmed;
   const Lsn end = goal(reader, fetched.wal_end);
   const bool spares_a_walsender = end == reader.until;
-  const bool pays = distance(from, end) >= smallest_backlog() + distance(fetched.restart, from) / 4;
+  const bool pays = pays_to_go_on(fetched.restart, from, end);
   if (distance(reader.position, from) >= leg() || !(pays || spares_a_walsender)) return std::nullopt;
   return stretch(from, reader, fetched);
+}
+
+bool BulkPolicy::pays_to_go_on(Lsn restart, Lsn from, Lsn end) const noexcept {
+  return distance(from, end) >= (smallest_backlog() + distance(restart, from)) / 4;
+}
+
+std::optional<Stretch> BulkPolicy::stretch(Lsn from, const Reader& reader, const Backlog& backlog) const noexcept {
+  const std::uint64_t limit = backlog.file_limit;
+  const Lsn end = goal(reader, backlog.wal_end);
+  const std::uint64_t length = std::min(distance(from, end), limit);
+  if (length == 0 || distance(backlog.restart, from) > most_stretches_reread * limit) return std::nullopt;
+  const std::uint64_t messages = 1 + limit / 4 * 3 / (reader.flow.mean_size() + row_overhead);
+
+  const std::uint64_t piece = std::max(distance(reader.position, end) / pieces, smallest_backlog());
+  const bool is_piece = reader.wants_pieces && reader.open_bytes == 0 && piece < length &&
+                        pays_to_go_on(backlog.restart, Lsn(from.value() + piece), end);
+  return Stretch{from, Lsn(from.value() + (is_piece ? piece : length)), messages, limit, is_piece};
 }
 
 }  // namespace spillway::progress

@@ -11,6 +11,7 @@ namespace spillway::progress {
 ///
 /// A fetch takes about half of a walsender's time for the same WAL. Against that, it first rereads from the slot's
 /// restart position, as does the walsender that takes over, and what it holds of an unfinished transaction is wasted.
+/// The sink is idle until the first fetch is decoded, so a backlog that one could hold is still cut into a few pieces.
 class BulkPolicy {
  public:
   /// All sizes follow from `Options::max_bulk_bytes`.
@@ -27,6 +28,7 @@ class BulkPolicy {
     Flow flow{};
     std::uint64_t open_bytes = 0;  ///< Received of streamed transactions, which a fetch would send again.
     Lsn decoded_to{};  ///< Far past `position` while the walsender sends a large transaction that was not streamed.
+    bool wants_pieces = false;
   };
 
   /// Whether to ask the server at all. `wal_end` may be out of date.
@@ -48,6 +50,10 @@ class BulkPolicy {
  private:
   /// Any less does not pay for the connections.
   [[nodiscard]] std::uint64_t smallest_backlog() const noexcept { return budget_ / 64; }
+
+  /// Whether a chain should go on from `from` to `end`, rather than leave that to a walsender.
+  [[nodiscard]] bool pays_to_go_on(Lsn restart, Lsn from, Lsn end) const noexcept;
+  [[nodiscard]] std::optional<Stretch> stretch(Lsn from, const Reader& reader, const Backlog& backlog) const noexcept;
 
   std::uint64_t budget_;
 };

@@ -99,8 +99,8 @@ void Backfill::run_round() {
   {
     source::Connection exporter = context_.connector.connect(source::Role::replication);
     const source::NewSlot slot = source::make_slot(
-        exporter, context_.side, fmt::format("spillway_snapshot_{}", PQbackendPID(exporter.get())),
-        source::SlotKind::snapshot, *context_.options.logger, [this](Lsn passed) { catch_up(passed); });
+        exporter, context_.side, fmt::format("spillway_snapshot_{}", exporter.pid()), source::SlotKind::snapshot,
+        *context_.options.logger, [this](Lsn passed) { catch_up(passed); });
     position = slot.consistent_point;
     if (context_.assembler.outbox().position() > position) return;  // lost a race with the slot's last wait
     round.emplace(context_, plan_, slot.snapshot);

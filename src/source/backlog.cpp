@@ -34,13 +34,12 @@ Backlog find_backlog(SideConnection& side, const BacklogQuery& query) {
   return {row.lsn(), row.lsn(), row.lsn(), row.number<std::uint64_t>()};
 }
 
-void await_drop(SideConnection& side, std::span<const std::string> temporary_slots) {
+void await_release(SideConnection& side, std::span<const std::int32_t> holders) {
   using namespace std::chrono_literals;
+  const std::string sql =
+      fmt::format("SELECT FROM pg_replication_slots WHERE active_pid IN ({})", fmt::join(holders, ","));
   const Instant limit = Clock::now() + 1s;
-  for (const std::string& slot : temporary_slots) {
-    const std::string sql = "SELECT FROM pg_replication_slots WHERE slot_name = " + literal(slot);
-    while (Clock::now() < limit && !side.query(sql).empty()) std::this_thread::sleep_for(2ms);
-  }
+  while (Clock::now() < limit && !side.query(sql).empty()) std::this_thread::sleep_for(2ms);
 }
 
 void release_wal(Connection& connection, const std::string& slot) {

@@ -29,9 +29,9 @@ struct BacklogQuery {
 /// Throws if the slot is no longer ours.
 [[nodiscard]] Backlog find_backlog(SideConnection& side, const BacklogQuery& query);
 
-/// Waits a second at most for the server to drop these slots of closed connections. Until then they would keep a user
-/// from dropping the database, say.
-void await_drop(SideConnection& side, std::span<const std::string> temporary_slots);
+/// Waits a second at most for the server processes of closed connections to let go of their slots. Until then they
+/// would keep a user from dropping the database, say.
+void await_release(SideConnection& side, std::span<const std::int32_t> holders);
 
 /// Lets the server free the WAL before the slot's confirmed position, which stays as it is. Acknowledging alone frees
 /// only what the walsender itself has read. Does nothing if the slot is in use.

@@ -37,12 +37,16 @@ class Connection {
   [[nodiscard]] Copy read_copy(std::string_view& message);
   void write_copy(std::string_view message);
 
+  /// Afterwards it is fit only to be destroyed.
+  void hang_up() noexcept { handle_.reset(); }
+
   /// Has the server send text unconverted, for `transcoder()` to convert.
   void use_database_encoding();
   [[nodiscard]] Transcoder* transcoder() noexcept { return transcoder_ ? &*transcoder_ : nullptr; }
 
   [[nodiscard]] PGconn* get() const noexcept { return handle_.get(); }
   [[nodiscard]] int socket() const noexcept { return PQsocket(get()); }
+  [[nodiscard]] std::int32_t pid() const noexcept { return PQbackendPID(get()); }
   [[nodiscard]] int major_version() const noexcept { return PQserverVersion(get()) / 10'000; }
   [[nodiscard]] std::string_view database_encoding() const noexcept;
   /// False for UTF-8 itself, and for the two encodings that have no conversion to it.

@@ -114,7 +114,7 @@ void Connector::cancel(const Connection& busy) const {
   hasty.parameters_ = parameters_;
   hasty.server_started_at_ = server_started_at_;
   try {
-    hasty.connect().query(fmt::format("SELECT pg_cancel_backend({})", PQbackendPID(busy.get())));
+    hasty.connect().query(fmt::format("SELECT pg_cancel_backend({})", busy.pid()));
   } catch (const Error&) {
     return;  // the command then runs to its end, as it would if this process had been killed
   }

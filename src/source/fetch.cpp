@@ -47,7 +47,8 @@ std::string copy_command(const std::string& slot, const Stretch& stretch, const 
 Fetch::Fetch(Connection connection, const std::string& slot, const Stretch& stretch, const ReplicationRequest& request,
              std::chrono::milliseconds lifetime)
     : connection_(std::move(connection)),
-      slot_(fmt::format("spillway_bulk_{}", PQbackendPID(connection_.get()))),
+      slot_(fmt::format("spillway_bulk_{}", connection_.pid())),
+      stretch_(stretch),
       expiry_(Clock::now() + lifetime) {
   if (prepare(connection_, slot, slot_, stretch, request, lifetime) > stretch.from) {
     throw Error(ErrorCode::server_error, "someone else has moved the slot");

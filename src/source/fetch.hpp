@@ -30,8 +30,10 @@ class Fetch {
 
   /// The copy, which lasts as long as this.
   [[nodiscard]] const std::string& slot() const noexcept { return slot_; }
+  [[nodiscard]] const Stretch& stretch() const noexcept { return stretch_; }
   [[nodiscard]] std::uint64_t bytes_read() const noexcept { return bytes_read_; }
   [[nodiscard]] Instant expiry() const noexcept { return expiry_; }
+  [[nodiscard]] std::int32_t pid() const noexcept { return connection_.pid(); }
   [[nodiscard]] int socket() const noexcept { return connection_.socket(); }
 
  private:
@@ -43,6 +45,7 @@ class Fetch {
   bool was_warned_ = false;
   Connection connection_;
   std::string slot_;
+  Stretch stretch_;
   Instant expiry_;
   Timestamp asked_at_ = wall_clock();
   Stage stage_ = Stage::asked;

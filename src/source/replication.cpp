@@ -135,12 +135,13 @@ bool Replication::close(Instant deadline) {
     Connection::Copy copy = Connection::Copy::data;
     while (copy == Connection::Copy::data && Clock::now() < deadline) copy = connection_.read_copy(ignored);
     if (copy != Connection::Copy::done) continue;
-    // With its last word the server lets go of the slot, which spares the next run a wait.
+    // With its last word the server lets go of the slot. One that goes on sending does so sooner if we hang up.
     try {
-      static_cast<void>(connection_.await(Clock::now() + 50ms));
+      static_cast<void>(connection_.await(Clock::now() + 5ms));
     } catch (const Error& error) {
       if (!error.sqlstate().empty()) throw;  // otherwise libpq only objects to data that was already on its way
     }
+    connection_.hang_up();
     return true;
   }
   return false;

@@ -56,12 +56,13 @@ class Replication {
   void send_status(Lsn write, Lsn flush, Reply reply);
 
   /// Ends the stream, and waits for the server to show that it has read every status. False if it takes too long.
+  /// No other call may follow.
   bool close(Instant deadline);
 
   /// The server's `wal_sender_timeout`, which is never zero on this connection.
   [[nodiscard]] std::chrono::milliseconds timeout() const noexcept { return timeout_; }
   [[nodiscard]] int socket() const noexcept { return connection_.socket(); }
-  [[nodiscard]] std::int32_t pid() const noexcept { return PQbackendPID(connection_.get()); }
+  [[nodiscard]] std::int32_t pid() const noexcept { return connection_.pid(); }
   [[nodiscard]] const ReplicationRequest& request() const noexcept { return request_; }
 
  private:

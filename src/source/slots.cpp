@@ -29,9 +29,8 @@ struct Obstacle {
 };
 
 Obstacle find_obstacle(const Connection& replication, SideConnection& side) {
-  const Result result =
-      side.query(fmt::format("SELECT {}, array_to_string(pg_blocking_pids({}), ', '), pg_is_in_recovery()", wal_end_sql,
-                             PQbackendPID(replication.get())));
+  const Result result = side.query(fmt::format(
+      "SELECT {}, array_to_string(pg_blocking_pids({}), ', '), pg_is_in_recovery()", wal_end_sql, replication.pid()));
   Result::Fields fields = result.begin();
   return {fields.lsn(), fields.text(), fields.flag()};
 }
