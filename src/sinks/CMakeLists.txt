@@ -6,8 +6,8 @@ spillway_add_component(sql
 
 spillway_add_component(postgres
   SOURCES postgres/batch.cpp postgres/binary_value.cpp postgres/connection.cpp postgres/copy_encoder.cpp
-          postgres/parameters.cpp postgres/postgres_sink.cpp postgres/statements.cpp postgres/table_facts.cpp
-          postgres/writer.cpp
+          postgres/encoding.cpp postgres/parameters.cpp postgres/postgres_sink.cpp postgres/statements.cpp
+          postgres/table_facts.cpp postgres/writer.cpp
   USES sql
   PACKAGES PostgreSQL fmt
   LINK PostgreSQL::PostgreSQL fmt::fmt)

@@ -35,6 +35,15 @@ std::string describe(const PGresult* result, bool carries_rows) {
   return text;
 }
 
+sql::Rows rows_of(const PGresult* result) {
+  sql::Rows rows(static_cast<std::size_t>(PQntuples(result)));
+  for (int row = 0; std::vector<std::string> & values : rows) {
+    for (int column = 0; column < PQnfields(result); ++column) values.emplace_back(PQgetvalue(result, row, column));
+    ++row;
+  }
+  return rows;
+}
+
 }  // namespace
 
 Connection::Connection(ConnectionParameters target, std::chrono::milliseconds timeout) {
@@ -72,16 +81,14 @@ Connection::Connection(ConnectionParameters target, std::chrono::milliseconds ti
 }
 
 sql::Rows Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
-  enqueue(sql, parameters, Format::text, {});
-  const Result result = settle();
-  sql::Rows rows(static_cast<std::size_t>(PQntuples(result.get())));
-  for (int row = 0; std::vector<std::string> & values : rows) {
-    for (int column = 0; column < PQnfields(result.get()); ++column) {
-      values.emplace_back(PQgetvalue(result.get(), row, column));
-    }
-    ++row;
-  }
-  return rows;
+  enqueue(sql, parameters, Format::text, {.is_awaited = true});
+  return std::move(settle().at(0));
+}
+
+std::vector<sql::Rows> Connection::query_each(std::span<const char* const> statements,
+                                              const std::vector<std::string>& parameters) {
+  for (const char* const sql : statements) enqueue(sql, parameters, Format::text, {.is_awaited = true});
+  return settle();
 }
 
 void Connection::wait() {
@@ -158,14 +165,17 @@ void Connection::end_copy() {
   take_result();
 }
 
-/// Empties the pipeline and leaves it, which COPY needs. Gives the last result.
-Connection::Result Connection::settle() {
+/// Empties the pipeline and leaves it, which COPY needs. Gives the rows of the awaited statements.
+std::vector<sql::Rows> Connection::settle() {
   check(PQpipelineSync(connection_.get()));
-  Result last{nullptr, &PQclear};
-  while (!outstanding_.empty()) last = take_result();
+  std::vector<sql::Rows> awaited;
+  while (!outstanding_.empty()) {
+    const bool is_awaited = outstanding_.front().is_awaited;
+    if (const Result result = take_result(); is_awaited) awaited.push_back(rows_of(result.get()));
+  }
   if (const Result sync = next(); PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC) fail(sync.get(), {});
   check(PQexitPipelineMode(connection_.get()));
-  return last;
+  return awaited;
 }
 
 Connection::Result Connection::take_result() {

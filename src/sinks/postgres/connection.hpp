@@ -39,11 +39,15 @@ class Connection {
   /// Waits for this statement and all before it.
   sql::Rows query(const std::string& sql, const std::vector<std::string>& parameters = {});
 
+  /// The same for several, in one round trip.
+  std::vector<sql::Rows> query_each(std::span<const char* const> statements, const std::vector<std::string>& parameters);
+
   /// Waits for all that was sent.
   void wait();
 
   /// Queues a statement.
-  void send(const std::string& sql) { enqueue(sql, {}, Format::text, {}); }
+  void send(const std::string& sql, const std::vector<std::string>& parameters = {}) {
+ enqueue(sql, parameters, Format::text, {}); }
   /// Queues a statement that writes to `table`, with parameters in binary form. If it touches another number of rows
   /// than `expected_rows`, the table has drifted.
   void send(const std::string& sql, std::span<const std::string> parameters, const TableName& table,
@@ -62,6 +66,7 @@ class Connection {
   struct Outstanding {
     std::optional<TableName> table{};  ///< Of a statement that carries rows.
     std::optional<std::size_t> expected_rows{};
+    bool is_awaited = false;  ///< Its rows are wanted.
   };
 
   enum class Format : int { text = 0, binary = 1 };
@@ -70,7 +75,7 @@ class Connection {
   const std::string& prepare(const std::string& sql);
   void put(std::string_view data);
   void end_copy();
-  Result settle();
+  std::vector<sql::Rows> settle();
   Result take_result();
   [[nodiscard]] Result next() const { return {PQgetResult(connection_.get()), &PQclear}; }
   void check(int success) const;

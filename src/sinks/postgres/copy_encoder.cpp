@@ -26,12 +26,11 @@ void append_escaped(std::string& out, std::string_view text) {
 
 }  // namespace
 
-CopyEncoder::CopyEncoder(const sql::Mapping& mapping, const TableFacts& facts) : mapping_(mapping) {
-  for (const std::uint16_t index : mapping.written) {
-    const Column& column = mapping.relation->columns()[index];
-    encoders_.push_back(binary_encoder(column.type->id, facts.column(column.name).base_type_id));
-  }
-  binary_ = std::find(encoders_.begin(), encoders_.end(), nullptr) == encoders_.end();
+CopyEncoder::CopyEncoder(const sql::Mapping& mapping, const Encodings& encodings)
+    : mapping_(mapping),
+      encodings_(encodings),
+      binary_(std::all_of(mapping.written.begin(), mapping.written.end(),
+                          [&](std::uint16_t column) { return encodings[column].is_binary; })) {
   command_ = {fmt::format("copy {} from stdin (format {})", mapping.table_and_columns(), binary_ ? "binary" : "text"),
               binary_ ? binary_header : ""};
 }
@@ -46,11 +45,8 @@ std::string CopyEncoder::encode(const Batch& batch, std::span<const Batch::Entry
 }
 
 void CopyEncoder::append_binary(std::string& out, const Batch& batch, Batch::RowId row) const {
-  append_big_endian(out, static_cast<std::int16_t>(encoders_.size()));
-  for (std::size_t n = 0; n < encoders_.size(); ++n) {
-    const Value value(batch.cell(row, mapping_.written[n]), *mapping_.relation, mapping_.written[n]);
-    value.has_value() ? encoders_[n](out, value) : append_big_endian(out, null_length);
-  }
+  append_big_endian(out, static_cast<std::int16_t>(mapping_.written.size()));
+  for (const std::uint16_t column : mapping_.written) encodings_.append(out, batch, row, column);
 }
 
 void CopyEncoder::append_text(std::string& out, const Batch& batch, Batch::RowId row) const {

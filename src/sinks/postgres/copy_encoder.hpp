@@ -2,20 +2,16 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
-#include "sinks/postgres/batch.hpp"
-#include "sinks/postgres/binary_value.hpp"
-#include "sinks/postgres/table_facts.hpp"
+#include "sinks/postgres/encoding.hpp"
 
 namespace spillway::postgres {
 
-/// Writes one table's new rows for COPY: in binary if every column allows, which spares the target's one busy process
-/// the parsing, and else as text.
+/// Writes one table's new rows for COPY: in binary if every column allows, and else as text.
 class CopyEncoder {
  public:
-  /// `mapping` must outlive this object.
-  CopyEncoder(const sql::Mapping& mapping, const TableFacts& facts);
+  /// Both must outlive this object.
+  CopyEncoder(const sql::Mapping& mapping, const Encodings& encodings);
 
   [[nodiscard]] const CopyCommand& command() const noexcept { return command_; }
   [[nodiscard]] std::string encode(const Batch& batch, std::span<const Batch::Entry> entries) const;
@@ -25,7 +21,7 @@ class CopyEncoder {
   void append_text(std::string& out, const Batch& batch, Batch::RowId row) const;
 
   const sql::Mapping& mapping_;
-  std::vector<BinaryEncoder> encoders_;  ///< For each written column.
+  const Encodings& encodings_;
   bool binary_;
   CopyCommand command_;
 };

@@ -47,14 +47,19 @@ class PostgresDatabase final : public sql::Database {
 
   sql::Rows query(const std::string& sql, const std::vector<std::string>& parameters) override {
     backlog_.send();
+    inspected_.reset();
     return connection_.query(sql, parameters);
+  }
+  void send(const std::string& sql, const std::vector<std::string>& parameters) override {
+    backlog_.send();
+    connection_.send(sql, parameters);
   }
   void begin() override { connection_.send("begin"); }
   void commit() override {
     // Drift shows in row counts, which must all be in before the COMMIT leaves.
     backlog_.send();
     connection_.wait();
-    connection_.query("commit");
+    execute("commit");
   }
 
   bool is_source(Catalog& source) override {
@@ -86,7 +91,9 @@ class PostgresDatabase final : public sql::Database {
 
   std::optional<sql::TargetTable> inspect(const TableName& table) override {
     const std::optional<TableFacts> facts = read_facts(table);
+    inspected_.reset();
     if (!facts) return std::nullopt;
+    inspected_.emplace(table, *facts);
     sql::TargetTable found{{facts->columns.begin(), facts->columns.end()}, {}};
     std::copy_if(facts->indexes.begin(), facts->indexes.end(), std::back_inserter(found.keys),
                  [](const TableFacts::Index& index) { return index.unique; });
@@ -148,7 +155,8 @@ class PostgresDatabase final : public sql::Database {
   }
 
   TableFacts facts_for_writing(const TableName& table) {
-    TableFacts facts = read_facts(table).value();
+    backlog_.send();
+    TableFacts facts = inspected_ && inspected_->first == table ? inspected_->second : read_facts(table).value();
     if (!facts.origin_hooks || replica_mode_) return facts;
     throw Error(ErrorCode::permission_denied,
                 fmt::format("the target's table {} has foreign keys, triggers or rules, which would repeat what the "
@@ -163,6 +171,7 @@ class PostgresDatabase final : public sql::Database {
 
   Connection connection_;
   Backlog backlog_;
+  std::optional<std::pair<TableName, TableFacts>> inspected_;  ///< Until a statement that might alter it.
   bool replica_mode_ = false;
   std::optional<bool> is_source_;
   std::map<std::string, bool> has_type_;

@@ -9,26 +9,6 @@ namespace {
 
 using sql::quote;
 
-enum class Side : std::uint8_t { both, old_values, new_values };
-
-/// The parameters as a table `s` with the columns `kept`, `old1`..., `new1`... and `position`, numbered as in the
-/// relation.
-std::string parameter_rows(const Statement& statement, Side side = Side::both) {
-  std::vector<std::string> names;
-  std::vector<std::string> arrays;
-  std::size_t parameter = 0;
-  const auto next = [&](std::string name, bool wanted) {
-    ++parameter;
-    if (!wanted) return;
-    names.push_back(std::move(name));
-    arrays.push_back(fmt::format("unnest(${}::text[])", parameter));
-  };
-  next("kept", true);
-  for (const std::uint16_t column : statement.old_columns) next(fmt::format("old{}", column), side != Side::new_values);
-  for (const std::uint16_t column : statement.new_columns) next(fmt::format("new{}", column), side != Side::old_values);
-  return fmt::format("rows from ({}) with ordinality s({}, position)", fmt::join(arrays, ", "), fmt::join(names, ", "));
-}
-
 // `is true` keeps the IN a hashed test, and a full join is never a loop, whatever the planner takes the sizes for. The
 // old and new values of a wide table would be more columns than one list may have, so they stay apart.
 constexpr std::string_view rows_paired_by_scan = R"((
@@ -44,7 +24,8 @@ constexpr std::string_view rows_paired_by_scan = R"((
 
 }  // namespace
 
-Statements::Statements(const sql::Mapping& mapping, const TableFacts& facts) : mapping_(mapping), facts_(facts) {
+Statements::Statements(const sql::Mapping& mapping, const TableFacts& facts, const Encodings& encodings)
+    : mapping_(mapping), facts_(facts), encodings_(encodings) {
   for (const TableFacts::Index& index : facts.indexes) {
     const std::optional<sql::Indexes> columns = indexes_of(index);
     if (key_ == nullptr && mapping.unique && index.unique && columns &&
@@ -168,6 +149,25 @@ std::string Statements::new_value(const Statement& statement, std::size_t positi
   if (!may_stay) return value;
   return fmt::format("case substr(s.kept, {}, 1) when '1' then t.{}::{} else {} end", position + 1,
                      quote(column(index).name), column(index).base_type, value);
+}
+
+/// The parameters as a table `s` with the columns `kept`, `old1`... and `new1`..., numbered as in the relation. One side
+/// alone also has `position`. In FROM, each array would be copied to a table of its own first.
+std::string Statements::parameter_rows(const Statement& statement, Side side) const {
+  std::vector<std::string> outputs = {"unnest($1::text[]) as kept"};
+  std::size_t parameter = 1;
+  const auto add = [&](const sql::Indexes& columns, std::string_view prefix, bool wanted) {
+    for (const std::uint16_t index : columns) {
+      ++parameter;
+      if (!wanted) continue;
+      const std::string type = encodings_[index].is_binary ? column(index).base_type : "text";
+      outputs.push_back(fmt::format("unnest(${}::{}[]) as {}{}", parameter, type, prefix, index));
+    }
+  };
+  add(statement.old_columns, "old", side != Side::new_values);
+  add(statement.new_columns, "new", side != Side::old_values);
+  if (side != Side::both) outputs.emplace_back("generate_series(1, cardinality($1::text[])) as position");
+  return fmt::format("(select {}) s", fmt::join(outputs, ", "));
 }
 
 const TableFacts::Column& Statements::column(std::uint16_t index) const {

@@ -3,13 +3,14 @@
 #include <string>
 #include <vector>
 
+#include "sinks/postgres/encoding.hpp"
 #include "sinks/postgres/table_facts.hpp"
 
 namespace spillway::postgres {
 
-/// SQL that applies any number of rows. Each parameter is a `text[]` with an element for each row: first a string of
+/// SQL that applies any number of rows. Each parameter is an array with an element for each row: first a string of
 /// bits, one for each of `new_columns` and set where the table's value is to stay, then each of `old_columns`, then
-/// each of `new_columns`.
+/// each of `new_columns`, as their `Encoding` says.
 struct Statement {
   std::string sql{};
   sql::Indexes old_columns{};
@@ -27,8 +28,8 @@ class Statements {
     bool keeps_values = false;  ///< Some row has an unchanged TOAST value.
   };
 
-  /// Both must outlive this object.
-  Statements(const sql::Mapping& mapping, const TableFacts& facts);
+  /// All three must outlive this object.
+  Statements(const sql::Mapping& mapping, const TableFacts& facts, const Encodings& encodings);
 
   [[nodiscard]] Statement insert() const;
   [[nodiscard]] Statement update(UpdateShape shape) const;
@@ -43,6 +44,9 @@ class Statements {
     std::string where;
   };
 
+  enum class Side : std::uint8_t { both, old_values, new_values };
+
+  [[nodiscard]] std::string parameter_rows(const Statement& statement, Side side = Side::both) const;
   [[nodiscard]] const TableFacts::Column& column(std::uint16_t index) const;
   [[nodiscard]] std::optional<sql::Indexes> indexes_of(const TableFacts::Index& index) const;
   [[nodiscard]] Statement remove_by(const sql::Indexes& columns, const TableFacts::Index* index) const;
@@ -53,6 +57,7 @@ class Statements {
 
   const sql::Mapping& mapping_;
   const TableFacts& facts_;
+  const Encodings& encodings_;
   const TableFacts::Index* key_ = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #include "sinks/postgres/table_facts.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <fmt/format.h>
@@ -9,7 +10,7 @@ namespace spillway::postgres {
 namespace {
 
 constexpr const char* table_query = R"(
-  select c.oid, c.relkind = 'p',
+  select c.relkind = 'p',
     exists(select from pg_trigger g join pg_constraint k on k.oid = g.tgconstraint
            where g.tgrelid = any(tree) and k.confrelid = any(tree)),
     (select count(*) from pg_index i
@@ -30,7 +31,7 @@ constexpr const char* columns_query = R"(
                select oid, typbasetype, typcategory from pg_type where oid = atttypid union all
                select t.oid, t.typbasetype, t.typcategory from chain join pg_type t on t.oid = chain.typbasetype)
              select * from chain where typbasetype = 0) base
-  where attrelid = $1 and attnum > 0 and not attisdropped order by attnum)";
+  where attrelid = to_regclass($1) and attnum > 0 and not attisdropped order by attnum)";
 
 // Strategy 3 of a B-tree is equality.
 constexpr const char* indexes_query = R"(
@@ -41,25 +42,26 @@ constexpr const char* indexes_query = R"(
   from pg_index cross join generate_series(0, indnkeyatts - 1) n
     join pg_attribute on attrelid = indrelid and attnum = indkey[n]
     join pg_opclass k on k.oid = indclass[n]
-  where indrelid = $1 and indisvalid and indpred is null and indexprs is null
+  where indrelid = to_regclass($1) and indisvalid and indpred is null and indexprs is null
     and opcmethod = (select oid from pg_am where amname = 'btree')
   order by not indisprimary, indexrelid, n)";
 
 }  // namespace
 
 std::optional<TableFacts> TableFacts::read(Connection& connection, const TableName& table) {
-  const sql::Rows found = connection.query(table_query, {sql::quote(table)});
+  const std::vector<sql::Rows> answers =
+      connection.query_each(std::array{table_query, columns_query, indexes_query}, {sql::quote(table)});
+  const sql::Rows& found = answers[0];
   if (found.empty()) return std::nullopt;
-  const std::string& oid = found[0][0];
   TableFacts facts;
-  const bool partitioned = found[0][1] == "t";
+  const bool partitioned = found[0][0] == "t";
   facts.own_rows = (partitioned ? "" : "only ") + sql::quote(table);
-  facts.referenced = found[0][2] == "t";
-  facts.constraints = std::stoi(found[0][3]);
-  facts.replica_hooks = found[0][4] == "t";
-  facts.origin_hooks = found[0][5] == "t";
+  facts.referenced = found[0][1] == "t";
+  facts.constraints = std::stoi(found[0][2]);
+  facts.replica_hooks = found[0][3] == "t";
+  facts.origin_hooks = found[0][4] == "t";
 
-  for (const std::vector<std::string>& row : connection.query(columns_query, {oid})) {
+  for (const std::vector<std::string>& row : answers[1]) {
     facts.columns.push_back({{row[0], row[1], row[2] == "t"},
                              row[3],
                              static_cast<TypeId>(std::stoul(row[4])),
@@ -67,7 +69,7 @@ std::optional<TableFacts> TableFacts::read(Connection& connection, const TableNa
                              row[6] == "t"});
   }
   std::string current;
-  for (const std::vector<std::string>& row : connection.query(indexes_query, {oid})) {
+  for (const std::vector<std::string>& row : answers[2]) {
     if (std::exchange(current, row[0]) != row[0]) facts.indexes.emplace_back().unique = row[1] == "t";
     Index& index = facts.indexes.back();
     index.columns.push_back(row[2]);

@@ -12,9 +12,10 @@ using sql::Strictness;
 
 /// Small enough for the socket to take one batch while we gather the next.
 constexpr std::size_t max_batch_bytes = 256 * KiB;
-constexpr std::size_t max_backlog_bytes = 4 * MiB;
-/// COPY cannot be pipelined, so fewer rows do not repay its two round trips.
-constexpr std::size_t min_copy_rows = 200;
+/// Among a thousand busy tables, this leaves each statement some dozens of rows.
+constexpr std::size_t max_backlog_bytes = 16 * MiB;
+/// COPY cannot be pipelined, so fewer values do not repay its two round trips.
+constexpr std::size_t min_copy_values = 1200;
 
 }  // namespace
 
@@ -37,8 +38,9 @@ Writer::Writer(Connection& connection, Backlog& backlog, sql::Mapping mapping, T
       backlog_(backlog),
       mapping_(std::move(mapping)),
       facts_(std::move(facts)),
-      statements_(mapping_, facts_),
-      copy_(mapping_, facts_),
+      encodings_(mapping_, facts_),
+      statements_(mapping_, facts_, encodings_),
+      copy_(mapping_, encodings_),
       insert_(statements_.insert()),
       remove_(statements_.remove()),
       displace_(statements_.displace()),
@@ -118,7 +120,7 @@ void Writer::send_inserts(Entries entries) {
   if (strictness_ == Strictness::lenient) {
     for (const Statement& statement : displace_) run(statement, entries, false);
   }
-  if (entries.size() >= min_copy_rows || connection_.is_copying(copy_.command())) {
+  if (entries.size() * mapping_.written.size() >= min_copy_values || connection_.is_copying(copy_.command())) {
     connection_.copy(copy_.command(), copy_.encode(batch_, entries), mapping_.target);
   } else {
     run(insert_, entries, false);
@@ -127,7 +129,7 @@ void Writer::send_inserts(Entries entries) {
 
 void Writer::run(const Statement& statement, Entries entries, bool must_find_all) {
   const bool counted = must_find_all && strictness_ == Strictness::exact;
-  connection_.send(statement.sql, encode_parameters(statement, batch_, entries), mapping_.target,
+  connection_.send(statement.sql, encode_parameters(statement, encodings_, batch_, entries), mapping_.target,
                    counted ? std::optional(entries.size()) : std::nullopt);
 }
 

@@ -52,6 +52,7 @@ class Writer final : public sql::TableWriter {
   Backlog& backlog_;
   const sql::Mapping mapping_;
   const TableFacts facts_;
+  const Encodings encodings_;
   const Statements statements_;
   const CopyEncoder copy_;
   const Statement insert_;

@@ -83,6 +83,8 @@ class Database {
   /// Runs after all that writers were given. Parameters are `$1`, `$2` and so on.
   virtual Rows query(const std::string& sql, const std::vector<std::string>& parameters) = 0;
   void execute(const std::string& sql) { query(sql, {}); }
+  /// As `query`, for a statement that only writes rows. A failure may surface as late as `commit`.
+  virtual void send(const std::string& sql, const std::vector<std::string>& parameters) { query(sql, parameters); }
   /// Opens a transaction for writing.
   virtual void begin() = 0;
   virtual void commit() = 0;

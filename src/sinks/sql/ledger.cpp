@@ -84,16 +84,16 @@ void Ledger::begin() {
                   fmt::format("update {} set head = head where mirror = $1 and head = $2 returning 1", checkpoints_),
                   {name_, head_});
   if (held.empty()) throw RetryLater(std::chrono::milliseconds(100), "another instance has moved the checkpoint");
-  if (first) database_.query(fmt::format("delete from {} where mirror = $1", tables_), {name_});
+  if (first) database_.send(fmt::format("delete from {} where mirror = $1", tables_), {name_});
 }
 
 void Ledger::commit(const Checkpoint& checkpoint) {
   head_ = checkpoint.head();
   if (checkpoint.body() != body_) {
     body_ = checkpoint.body();
-    database_.query(fmt::format("update {} set body = $2 where mirror = $1", checkpoints_), {name_, body_});
+    database_.send(fmt::format("update {} set body = $2 where mirror = $1", checkpoints_), {name_, body_});
   }
-  database_.query(fmt::format("update {} set head = $2 where mirror = $1", checkpoints_), {name_, head_});
+  database_.send(fmt::format("update {} set head = $2 where mirror = $1", checkpoints_), {name_, head_});
   database_.commit();
 }
 
@@ -101,7 +101,7 @@ void Ledger::store(const TableRecord& record) {
   TableRecord& known = records_[record.id];
   if (known == record) return;
   known = record;
-  database_.query(
+  database_.send(
       fmt::format("insert into {} values ($1, $2, $3, $4, $5, $6) on conflict (mirror, source_id) do update "
                   "set source_schema = $3, source_name = $4, mark = $5, needs_copy = $6",
                   tables_),

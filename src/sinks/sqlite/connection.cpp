@@ -37,8 +37,9 @@ Connection::Connection(const std::filesystem::path& file) {
   sqlite3_extended_result_codes(opened, 1);
   sqlite3_busy_timeout(opened, 2000);
   // A commit must survive a power cut, as the source then forgets those changes. The source has seen to foreign keys.
+  // Pages twice the default halve the system calls; still larger ones would slow scattered updates.
   constexpr const char* settings =
-      "pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = off; "
+      "pragma page_size = 8192; pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = off; "
       "pragma cache_size = -16384; pragma journal_size_limit = 67108864";
   if (sqlite3_exec(opened, settings, nullptr, nullptr, nullptr) != SQLITE_OK) fail(file.string());
 }
