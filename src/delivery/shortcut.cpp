@@ -1,7 +1,6 @@
 #include "delivery/shortcut.hpp"
 
 #include "source/backlog.hpp"
-#include "source/link.hpp"
 
 namespace spillway::delivery {
 namespace {
@@ -25,6 +24,7 @@ Shortcut::Shortcut(Run& run, const source::Replication& walsender, source::Conne
       connector_(connector),
       side_(side),
       assembler_(assembler),
+      link_(source::link_of(walsender.socket())),
       // A fetch could not tell that a standby has changed its timeline.
       policy_(server.is_standby || run.transcoding ? 0 : run.options.max_bulk_bytes),
       backlog_{.wal_end = server.wal_end},
@@ -82,6 +82,8 @@ void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
   // Any other barrier is a snapshot's, which a new walsender would undo.
   if (now < next_look_ || flow.bytes == 0 || barrier != run_.end()) return;
   reader_ = {assembler_.outbox().position(), barrier, flow, assembler_.streamed_bytes(), assembler_.decoded_to()};
+  // On a distant link, each connection takes long to get up to speed.
+  reader_.wants_pieces = link_ != source::Link::distant && reader_.position >= run_.no_pieces_before;
   const bool sink_keeps_up =
       run_.shared.gauges.batches.used() == 0 || run_.shared.gauges.memory.used() < run_.options.max_inflight_lag / 2;
   if (!sink_keeps_up || reader_.position < run_.no_bulk_before || !policy_.is_promising(reader_, backlog_.wal_end)) {
@@ -89,13 +91,10 @@ void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
   }
   next_look_ = now + look_interval;
   backlog_ = backlog_of(run_.options.slot, assembler_.streamed_xids());
-  // On a distant link each connection takes long to get up to speed, and the window that reading opens would let a
-  // walsender go on sending long after we have turned away.
-  const bool is_near = source::link_of(walsender_.socket()) != source::Link::distant;
-  reader_.wants_pieces = is_near && reader_.position >= run_.no_pieces_before;
   const std::optional<Stretch> first = policy_.first(reader_, backlog_);
-  // An open transaction will come again whole, and a piece soon.
-  walsender_helps_ = is_near && reader_.open_bytes == 0 && first && !first->is_piece;
+  // An open transaction will come again whole, and a piece soon. On a distant link, the window that reading opens would
+  // let a walsender go on sending long after we have turned away.
+  walsender_helps_ = link_ != source::Link::distant && reader_.open_bytes == 0 && first && !first->is_piece;
   launch(run_.options.slot, first);
 }
 

@@ -9,6 +9,7 @@
 #include "delivery/run.hpp"
 #include "progress/bulk_policy.hpp"
 #include "source/fetch.hpp"
+#include "source/link.hpp"
 #include "source/side_connection.hpp"
 
 namespace spillway::delivery {
@@ -64,6 +65,7 @@ class Shortcut {
   source::Connector& connector_;
   source::SideConnection& side_;
   assembly::Assembler& assembler_;
+  source::Link link_;
   progress::BulkPolicy policy_;
 
   Backlog backlog_;                      ///< Of the held slot, when last asked.

@@ -7,7 +7,7 @@
 namespace spillway::progress {
 namespace {
 
-/// With larger messages, the walsender's system calls cost less than the copy through a file.
+/// With larger messages, the walsender's system calls cost less than the copy through a file. Pieces hide half of that.
 constexpr std::uint64_t large_message = 768;
 /// What the server stores beside each message.
 constexpr std::uint64_t row_overhead = 48;
@@ -29,7 +29,8 @@ Lsn goal(const BulkPolicy::Reader& reader, Lsn wal_end) noexcept {
 
 bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept {
   if (budget_ == 0 || is_a_trickle(reader.flow.bytes)) return false;
-  if (reader.flow.mean_size() >= large_message || reader.open_bytes > smallest_backlog()) return false;
+  const std::uint64_t too_large = reader.takes_pieces() ? 2 * large_message : large_message;
+  if (reader.flow.mean_size() >= too_large || reader.open_bytes > smallest_backlog()) return false;
   // A streamed transaction may be as long as the whole backlog.
   return reader.open_bytes == 0 || distance(reader.position, goal(reader, wal_end)) <= file_limit();
 }
@@ -66,8 +67,8 @@ std::optional<Stretch> BulkPolicy::stretch(Lsn from, const Reader& reader, const
   const std::uint64_t messages = 1 + limit / 4 * 3 / (reader.flow.mean_size() + row_overhead);
 
   const std::uint64_t piece = std::max(distance(reader.position, end) / pieces, smallest_backlog());
-  const bool is_piece = reader.wants_pieces && reader.open_bytes == 0 && piece < length &&
-                        pays_to_go_on(backlog.restart, Lsn(from.value() + piece), end);
+  const bool is_piece =
+      reader.takes_pieces() && piece < length && pays_to_go_on(backlog.restart, Lsn(from.value() + piece), end);
   return Stretch{from, Lsn(from.value() + (is_piece ? piece : length)), messages, limit, is_piece};
 }
 

@@ -29,6 +29,8 @@ class BulkPolicy {
     std::uint64_t open_bytes = 0;  ///< Received of streamed transactions, which a fetch would send again.
     Lsn decoded_to{};  ///< Far past `position` while the walsender sends a large transaction that was not streamed.
     bool wants_pieces = false;
+
+    [[nodiscard]] bool takes_pieces() const noexcept { return wants_pieces && open_bytes == 0; }
   };
 
   /// Whether to ask the server at all. `wal_end` may be out of date.

@@ -137,6 +137,19 @@ TEST(Bulk, TakesOneLargeTransactionOnlyIfItHasCommittedAndFits) {
   }
 }
 
+TEST(Bulk, TakesATransactionThatOutgrowsAPieceInOneStretch) {
+  Cluster cluster;  // so that the WAL is this test's alone
+  BulkScene scene(cluster);
+  scene.stream_eagerly();
+  scene.options.max_bulk_bytes = 64 * MiB;
+  fill_slowly(scene.db, 1, 4000);
+  scene.db.exec(fill(4001, 2 * rows));
+  EXPECT_EQ(scene.drain(), filled(1, 2 * rows));
+  EXPECT_EQ(scene.stats.bulk_fetches, 2U) << scene.log.text();
+  EXPECT_EQ(scene.stats.reconnects, 0U);
+  EXPECT_TRUE(scene.has_only_its_slot());
+}
+
 TEST(Bulk, KeepsToItsBoundWhenATransactionIsTooLarge) {
   // The first has too many rows. The second has little WAL, and values that swell as they are sent.
   for (const std::string& sql : {fill(8001, rows), std::string("insert into t select id, repeat('x', 20000) from "

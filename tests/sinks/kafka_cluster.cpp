@@ -29,8 +29,13 @@ KafkaRecord record_of(const rd_kafka_message_t& message) {
   if (rd_kafka_message_headers(&message, &headers) == RD_KAFKA_RESP_ERR_NO_ERROR) {
     rd_kafka_header_get_last(headers, "spillway-id", &id, &id_size);
   }
-  return {text_of(message.key, message.key_len), text_of(message.payload, message.len),
-          text_of(id, id_size).value_or(""), message.partition};
+  return {
+      text_of(message.key, message.key_len),
+      text_of(message.payload, message.len),
+      text_of(id, id_size).value_or(""),
+      message.partition,
+      headers == nullptr ? 0 : rd_kafka_header_cnt(headers),
+      std::chrono::system_clock::time_point(std::chrono::milliseconds(rd_kafka_message_timestamp(&message, nullptr)))};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,8 @@ struct KafkaRecord {
   std::optional<std::string> value;
   std::string id;  ///< The header `spillway-id`.
   int partition = 0;
+  std::size_t headers = 0;
+  std::chrono::system_clock::time_point created_at;
 };
 
 /// Brokers for a test: librdkafka's built-in cluster on loopback, or those that `SPILLWAY_TEST_KAFKA` names.

@@ -158,6 +158,25 @@ TEST_F(Kafka, PublishesLogicalMessagesAndEscapesOddNames) {
               ElementsAre(AllOf(StartsWith("outbox {"), HasSubstr("hello"))));
 }
 
+TEST_F(Kafka, GivesEachOfManyRecordsItsOwnIdAndTheTimeOfSending) {
+  cluster.create_topic(topic(), 1);
+  sink.max_buffered_bytes = 256 * KiB;  // so that most records follow others' reports
+  source.exec("insert into t select generate_series(1, 2000)");
+  source.exec("insert into t select generate_series(2001, 4000)");
+  const auto start = std::chrono::system_clock::now() - std::chrono::seconds(1);
+  catch_up();
+  const auto end = std::chrono::system_clock::now();
+
+  std::set<std::string> ids;
+  for (const KafkaRecord& record : cluster.read(topic(), 1)) {
+    ASSERT_THAT(record.id, testing::EndsWith(':' + std::to_string(ids.size() % 2000)));
+    ASSERT_EQ(record.headers, 1U);
+    ASSERT_TRUE(start <= record.created_at && record.created_at <= end);
+    ids.insert(record.id);
+  }
+  EXPECT_EQ(ids.size(), 4000U);
+}
+
 TEST_F(Kafka, ResumesFromTheCheckpointTopic) {
   cluster.create_topic(topic(), 1);
   sink.checkpoint_file.clear();

@@ -55,6 +55,9 @@ TEST_F(PostgresSink, CarriesEveryValueThroughBinaryCopyTextCopyAndStatements) {
         to_timestamp((random() - 0.5) * 1e11) from generate_series(1, 600) g;
     insert into text_copy select *, '-1 mon +2 days -00:00:03', '101', 12.5, 'a<b/>', '{NULL,"\\",""}' from binary_copy)");
   mirror("update binary_copy set id = id + 1000; update text_copy set id = id + 1000");
+  mirror("create table keyless as table text_copy; alter table keyless replica identity full");
+  mirror("update keyless set id = -id");
+  mirror("delete from keyless where id % 2 = 0");
 }
 
 TEST_F(PostgresSink, StoresTypesThatTheTargetLacksAsTheirBaseOrAsText) {

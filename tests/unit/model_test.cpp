@@ -117,7 +117,7 @@ TEST(Pacing, NeverDelaysAStreamThatHasCaughtUp) {
 TEST(Pacing, PausesBrieflyAndOnlyWhereItHelps) {
   Pacer local(Link::unix_socket);
   EXPECT_LE(pause_after(local, 5000, 100, 10s), 200us);
-  EXPECT_EQ(pause_after(local, 10, MiB, 10s), 0us) << "large messages";
+  EXPECT_EQ(pause_after(local, 500, KiB, 10s), 0us) << "messages that would soon fill the socket";
 
   Pacer distant(Link::distant);
   EXPECT_EQ(pause_after(distant, 5000, 100, 10s), 0us);

@@ -301,6 +301,9 @@ TEST(BulkPolicy, LooksOnlyAfterManySmallMessages) {
   EXPECT_FALSE(BulkPolicy(0).is_promising({.flow = small_messages}, mib(9000)));
   EXPECT_FALSE(bulk.is_promising({.flow = {.messages = 100, .bytes = 20'000}}, mib(9000)));
   EXPECT_FALSE(bulk.is_promising({.flow = {.messages = 100, .bytes = 10 * MiB}}, mib(9000)));
+  const Flow middling{.messages = 1000, .bytes = 1 * MiB};
+  EXPECT_FALSE(bulk.is_promising({.flow = middling}, mib(9000)));
+  EXPECT_TRUE(bulk.is_promising({.flow = middling, .wants_pieces = true}, mib(9000)));
 }
 
 TEST(BulkPolicy, TakesOverAnOpenTransactionOnlyEarlyAndToItsEnd) {
@@ -340,6 +343,26 @@ TEST(BulkPolicy, GoesOnWhileItPaysAndForOneLeg) {
   EXPECT_FALSE(bulk.next(reader, backlog(1500, 2000, 2050)));
   reader.until = mib(2001);
   EXPECT_EQ(bulk.next(reader, backlog(1500, 2000, 2050)).value().to, mib(2001));
+}
+
+TEST(BulkPolicy, CutsIntoPiecesOnlyWhatIsWorthIt) {
+  const auto ends_of_chain = [](BulkPolicy::Reader reader, std::uint64_t restart, std::uint64_t end) {
+    reader.flow = small_messages;
+    reader.wants_pieces = true;
+    std::vector<std::uint64_t> ends;
+    Backlog left{mib(restart), reader.position, mib(end), bulk.file_limit()};
+    for (auto stretch = bulk.first(reader, left); stretch; stretch = bulk.next(reader, left)) {
+      ends.push_back((left.confirmed = stretch->to).value() / MiB);
+    }
+    return ends;
+  };
+  using Ends = std::vector<std::uint64_t>;
+  EXPECT_EQ(ends_of_chain({.position = mib(0)}, 0, 300), (Ends{100, 200, 300}));
+  EXPECT_EQ(ends_of_chain({.position = mib(0)}, 0, 36), (Ends{16, 36}));
+  EXPECT_EQ(ends_of_chain({.position = mib(0)}, 0, 20), (Ends{20}));
+  EXPECT_EQ(ends_of_chain({.position = mib(0)}, 0, 2000), (Ends{512, 1024, 1536, 2000}));
+  EXPECT_EQ(ends_of_chain({.position = mib(140)}, 0, 440), (Ends{240, 340, 440}));
+  EXPECT_EQ(ends_of_chain({.position = mib(0), .open_bytes = 1}, 0, 300), (Ends{300}));
 }
 
 TEST(BulkPolicy, StaysClearOfARecordThatIsOnlyPartlyFlushed) {
