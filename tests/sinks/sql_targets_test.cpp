@@ -118,6 +118,26 @@ TEST_F(PostgresSink, ScansATableWithoutAKeyOncePerBatchAndOneWithAKeyNever) {
   EXPECT_LT(count("seq_scan", "bare"), 20);
 }
 
+TEST_F(PostgresSink, FindsRowsByTheKeyOnceATableThatWasAnalyzedEmptyHasGrown) {
+  const std::string table = "create table t(tenant int, id bigint, n int, primary key (tenant, id))";
+  start(table);
+  target->run(table + "; create index by_tenant on t(tenant); create index by_n on t(n, id)");
+  target->run("vacuum analyze t");
+  options.batch.transactions = 1;
+  for (const std::string rows : {"1, 3", "4, 1000"}) {
+    source.exec("insert into t select 1, generate_series(" + rows + "), 0");
+    source.exec("update t set n = n + 1");
+    source.exec("delete from t where id % 3 = 0");
+  }
+  catch_up();
+  EXPECT_EQ(difference(), "");
+  const auto entries_read = [&] {
+    return std::stoi(*target->run("select sum(idx_tup_read) from pg_stat_user_indexes where relname = 't'")[0][0]);
+  };
+  ASSERT_TRUE(wait_until([&] { return entries_read() >= 1000; }));
+  EXPECT_LT(entries_read(), 5000);
+}
+
 TEST_F(PostgresSink, WritesToAPartitionedTarget) {
   target->run(R"(create table t(id int, day int, primary key (id, day)) partition by range (day);
                  create table t1 partition of t for values from (0) to (5); create table t2 partition of t default;

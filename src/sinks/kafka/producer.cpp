@@ -16,7 +16,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t record_overhead = 400;
 constexpr std::uint64_t records_per_poll = 1024;
 
-/// Since 1970, to a few milliseconds. The exact clock, which librdkafka would read, takes a twentieth of a record's time.
+/// Since 1970, to a few milliseconds. The exact clock, which librdkafka would read, takes a twentieth of a record's
+/// time.
 std::chrono::milliseconds coarse_now() noexcept {
   timespec now{};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -56,11 +57,11 @@ void Producer::send(const Topic& topic, const Record& record) {
   // The position travels in the place of a pointer, so that a record costs no allocation of ours.
   void* const position = std::bit_cast<void*>(static_cast<std::uintptr_t>(record.position.value()));
   while (true) {
-    const rd_kafka_resp_err_t error =
-        rd_kafka_producev(handle(), RD_KAFKA_VTYPE_RKT, topic.handle.get(), RD_KAFKA_VTYPE_PARTITION, record.partition,
-                          RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, key.data(), key.size(),
-                          RD_KAFKA_VTYPE_VALUE, value.data(), value.size(), RD_KAFKA_VTYPE_OPAQUE, position,
-                          RD_KAFKA_VTYPE_TIMESTAMP, coarse_now().count(), RD_KAFKA_VTYPE_HEADERS, headers.get(), RD_KAFKA_VTYPE_END);
+    const rd_kafka_resp_err_t error = rd_kafka_producev(
+        handle(), RD_KAFKA_VTYPE_RKT, topic.handle.get(), RD_KAFKA_VTYPE_PARTITION, record.partition,
+        RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, key.data(), key.size(), RD_KAFKA_VTYPE_VALUE,
+        value.data(), value.size(), RD_KAFKA_VTYPE_OPAQUE, position, RD_KAFKA_VTYPE_TIMESTAMP, coarse_now().count(),
+        RD_KAFKA_VTYPE_HEADERS, headers.get(), RD_KAFKA_VTYPE_END);
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR) break;
     poll(0ms);  // An earlier failure may be the cause of this one.
     if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL || buffered_bytes_ == 0) {

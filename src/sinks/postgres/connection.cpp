@@ -102,6 +102,10 @@ void Connection::send(const std::string& sql, std::span<const std::string> param
   if (outstanding_.size() >= max_outstanding) settle();
 }
 
+void Connection::forget(const std::string& sql) {
+  if (const auto statement = prepared_.extract(sql)) send("deallocate " + statement.mapped());
+}
+
 void Connection::copy(const CopyCommand& command, std::string_view data, const TableName& table) {
   if (!is_copying(command)) {
     wait();
@@ -151,7 +155,7 @@ void Connection::enqueue(const std::string& sql, std::span<const std::string> pa
 const std::string& Connection::prepare(const std::string& sql) {
   const auto [entry, is_new] = prepared_.try_emplace(sql);
   if (is_new) {
-    entry->second = fmt::format("spillway_{}", prepared_.size());
+    entry->second = fmt::format("spillway_{}", ++names_given_);
     check(PQsendPrepare(connection_.get(), entry->second.c_str(), sql.c_str(), 0, nullptr));
     outstanding_.emplace_back();
   }

@@ -40,18 +40,23 @@ class Connection {
   sql::Rows query(const std::string& sql, const std::vector<std::string>& parameters = {});
 
   /// The same for several, in one round trip.
-  std::vector<sql::Rows> query_each(std::span<const char* const> statements, const std::vector<std::string>& parameters);
+  std::vector<sql::Rows> query_each(std::span<const char* const> statements,
+                                    const std::vector<std::string>& parameters);
 
   /// Waits for all that was sent.
   void wait();
 
   /// Queues a statement.
   void send(const std::string& sql, const std::vector<std::string>& parameters = {}) {
- enqueue(sql, parameters, Format::text, {}); }
+    enqueue(sql, parameters, Format::text, {});
+  }
   /// Queues a statement that writes to `table`, with parameters in binary form. If it touches another number of rows
   /// than `expected_rows`, the table has drifted.
   void send(const std::string& sql, std::span<const std::string> parameters, const TableName& table,
             std::optional<std::size_t> expected_rows = {});
+
+  /// Has a statement planned afresh when it is next sent.
+  void forget(const std::string& sql);
 
   /// Feeds a COPY, which stays open for more until anything else is sent.
   void copy(const CopyCommand& command, std::string_view data, const TableName& table);
@@ -83,6 +88,7 @@ class Connection {
 
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, &PQfinish};
   std::unordered_map<std::string, std::string> prepared_;  ///< Names, by SQL.
+  std::size_t names_given_ = 0;
   std::deque<Outstanding> outstanding_;
   std::string copy_;  ///< The COPY that is open.
 };

@@ -27,7 +27,7 @@ constexpr const char* settings_query = R"(
     -- Commit durably, also after a reload of the configuration.
     ('synchronous_commit', coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'local')),
     -- See `Statements`.
-    ('plan_cache_mode', 'force_generic_plan'), ('enable_seqscan', 'off'), ('jit', 'off')
+    ('plan_cache_mode', 'force_generic_plan'), ('enable_seqscan', 'off'), ('cpu_index_tuple_cost', '1'), ('jit', 'off')
   ) wanted(name, value) using (name))";
 
 /// Replica mode turns off triggers and foreign keys: the source has applied them, and sends what they did.

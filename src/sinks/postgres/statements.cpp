@@ -151,8 +151,8 @@ std::string Statements::new_value(const Statement& statement, std::size_t positi
                      quote(column(index).name), column(index).base_type, value);
 }
 
-/// The parameters as a table `s` with the columns `kept`, `old1`... and `new1`..., numbered as in the relation. One side
-/// alone also has `position`. In FROM, each array would be copied to a table of its own first.
+/// The parameters as a table `s` with the columns `kept`, `old1`... and `new1`..., numbered as in the relation. One
+/// side alone also has `position`. In FROM, each array would be copied to a table of its own first.
 std::string Statements::parameter_rows(const Statement& statement, Side side) const {
   std::vector<std::string> outputs = {"unnest($1::text[]) as kept"};
   std::size_t parameter = 1;

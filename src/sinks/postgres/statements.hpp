@@ -19,8 +19,9 @@ struct Statement {
 
 /// Writes the statements for one table.
 ///
-/// They are planned once, while the table may still be empty, and updates must run in the order given. So every join is
-/// spelt in a way that only a loop over the parameters can serve, given that sequential scans are off.
+/// They are planned rarely, while the table may still be empty, and updates must run in the order given. So every join
+/// is spelt in a way that only a loop over the parameters can serve, given that sequential scans are off. Index entries
+/// are made dear, so that the key beats any other index in all but a tiny table.
 class Statements {
  public:
   struct UpdateShape {

@@ -16,6 +16,8 @@ constexpr std::size_t max_batch_bytes = 256 * KiB;
 constexpr std::size_t max_backlog_bytes = 16 * MiB;
 /// COPY cannot be pipelined, so fewer values do not repay its two round trips.
 constexpr std::size_t min_copy_values = 1200;
+/// In a tiny table, the planner takes any index for as good as the key. Statements are planned again at these sizes.
+constexpr std::array<std::uint64_t, 3> replanning_sizes = {512, 4096, 32'768};
 
 }  // namespace
 
@@ -68,6 +70,7 @@ void Writer::remove(const Row& old, Strictness strictness) {
 void Writer::clear() {
   if (facts_.replica_hooks) backlog_.send();
   batch_.clear();
+  inserted_ = 0;
   connection_.send(facts_.clear(), {}, mapping_.target);
 }
 
@@ -124,6 +127,20 @@ void Writer::send_inserts(Entries entries) {
     connection_.copy(copy_.command(), copy_.encode(batch_, entries), mapping_.target);
   } else {
     run(insert_, entries, false);
+  }
+  grew_by(entries.size());
+}
+
+void Writer::grew_by(std::size_t rows) {
+  const std::uint64_t before = std::exchange(inserted_, inserted_ + rows);
+  const auto is_passed = [&](std::uint64_t size) { return before < size && size <= inserted_; };
+  if (std::none_of(replanning_sizes.begin(), replanning_sizes.end(), is_passed)) return;
+  connection_.forget(remove_.sql);
+  for (const Statement& statement : displace_) connection_.forget(statement.sql);
+  for (const auto& shapes : updates_) {
+    for (const std::optional<Statement>& statement : shapes) {
+      if (statement) connection_.forget(statement->sql);
+    }
   }
 }
 

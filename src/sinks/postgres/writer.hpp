@@ -46,6 +46,7 @@ class Writer final : public sql::TableWriter {
   void send();
   void send_updates(Entries entries);
   void send_inserts(Entries entries);
+  void grew_by(std::size_t rows);
   void run(const Statement& statement, Entries entries, bool must_find_all);
 
   Connection& connection_;
@@ -61,6 +62,7 @@ class Writer final : public sql::TableWriter {
   std::array<std::array<std::optional<Statement>, 2>, 2> updates_;  ///< By `Statements::UpdateShape`.
   Batch batch_;
   sql::Strictness strictness_ = sql::Strictness::exact;  ///< Of the whole batch.
+  std::uint64_t inserted_ = 0;                           ///< Since it was cleared.
   bool enlisted_ = false;
 };
 

@@ -101,12 +101,11 @@ void Ledger::store(const TableRecord& record) {
   TableRecord& known = records_[record.id];
   if (known == record) return;
   known = record;
-  database_.send(
-      fmt::format("insert into {} values ($1, $2, $3, $4, $5, $6) on conflict (mirror, source_id) do update "
-                  "set source_schema = $3, source_name = $4, mark = $5, needs_copy = $6",
-                  tables_),
-      {name_, std::to_string(static_cast<std::uint32_t>(record.id)), record.source.schema, record.source.name,
-       record.mark, record.needs_copy ? "1" : "0"});
+  database_.send(fmt::format("insert into {} values ($1, $2, $3, $4, $5, $6) on conflict (mirror, source_id) do update "
+                             "set source_schema = $3, source_name = $4, mark = $5, needs_copy = $6",
+                             tables_),
+                 {name_, std::to_string(static_cast<std::uint32_t>(record.id)), record.source.schema,
+                  record.source.name, record.mark, record.needs_copy ? "1" : "0"});
 }
 
 }  // namespace spillway::sql
