@@ -121,8 +121,8 @@ void Reader::try_to_close(Session& session) {
 void Reader::release_wal() {
   Uplink idle(run_.shared, run_.channel);
   try {
-    source::Connection connection = source::Connector(run_.options, idle).connect();
-    source::release_wal(connection, run_.options.slot);
+    source::Connector connector(run_.options, idle);
+    source::release_wal(connector, run_.options.slot);
   } catch (const Error& error) {
     run_.shared.log.info("the slot retains WAL until a walsender has read it: {}", error.what());
   }

@@ -35,6 +35,6 @@ void await_release(SideConnection& side, std::span<const std::int32_t> holders);
 
 /// Lets the server free the WAL before the slot's confirmed position, which stays as it is. Acknowledging alone frees
 /// only what the walsender itself has read. Does nothing if the slot is in use.
-void release_wal(Connection& connection, const std::string& slot);
+void release_wal(Connector& connector, const std::string& slot);
 
 }  // namespace spillway::source
