@@ -58,7 +58,14 @@ class UnlinkedFile final : public File {
   explicit UnlinkedFile(Descriptor file) noexcept : file_(std::move(file)) {}
 
   void append(std::string_view bytes) override {
-    if (!file_.write_all(bytes)) io_failed("cannot write a spill file: " + last_system_error());
+    // Linux caches a write in one run of pages. A virtual machine hands long free runs back to its host, and getting
+    // them again takes several times as long as the write.
+    constexpr std::size_t longest_write = std::size_t{32} * 1024;
+    for (std::size_t at = 0; at < bytes.size(); at += longest_write) {
+      if (!file_.write_all(bytes.substr(at, longest_write))) {
+        io_failed("cannot write a spill file: " + last_system_error());
+      }
+    }
   }
 
   void read(std::uint64_t offset, std::span<char> into) override {

@@ -80,7 +80,7 @@ class Readers:
         return figures
 
     def decoding_alone(self):
-        """The server decodes into its own memory and sends nothing: no client can be faster."""
+        """The server decodes into its own memory and sends nothing: about the limit for one process."""
         changes = peek(SLOT, "'proto_version', '2', 'streaming', 'on'")
         figures = self.time([*psql(self.server.conninfo()), "-c", "set work_mem = '2GB'",
                              "-c", f"select max(lsn) >= '{self.backlog.last_commit}' from {changes}"])
