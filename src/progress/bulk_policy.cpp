@@ -7,7 +7,7 @@
 namespace spillway::progress {
 namespace {
 
-/// With larger messages, the walsender's system calls cost less than the copy through a file. Pieces hide half of that.
+/// With larger messages, the walsender's system calls cost less than the copy through a file.
 constexpr std::uint64_t large_message = 768;
 /// What the server stores beside each message.
 constexpr std::uint64_t row_overhead = 48;
@@ -29,10 +29,13 @@ Lsn goal(const BulkPolicy::Reader& reader, Lsn wal_end) noexcept {
 
 bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept {
   if (budget_ == 0 || is_a_trickle(reader.flow.bytes)) return false;
-  const std::uint64_t too_large = reader.takes_pieces() ? 2 * large_message : large_message;
+  const std::uint64_t to_go = distance(reader.position, goal(reader, wal_end));
+  // Short pieces hide half of the copy, and are in no danger of outgrowing their files.
+  const std::uint64_t too_large =
+      reader.takes_pieces() && to_go <= file_limit() / 2 ? 2 * large_message : large_message;
   if (reader.flow.mean_size() >= too_large || reader.open_bytes > smallest_backlog()) return false;
   // A streamed transaction may be as long as the whole backlog.
-  return reader.open_bytes == 0 || distance(reader.position, goal(reader, wal_end)) <= file_limit();
+  return reader.open_bytes == 0 || to_go <= file_limit();
 }
 
 std::optional<Stretch> BulkPolicy::first(const Reader& reader, const Backlog& backlog) const noexcept {

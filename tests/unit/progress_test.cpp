@@ -302,8 +302,9 @@ TEST(BulkPolicy, LooksOnlyAfterManySmallMessages) {
   EXPECT_FALSE(bulk.is_promising({.flow = {.messages = 100, .bytes = 20'000}}, mib(9000)));
   EXPECT_FALSE(bulk.is_promising({.flow = {.messages = 100, .bytes = 10 * MiB}}, mib(9000)));
   const Flow middling{.messages = 1000, .bytes = 1 * MiB};
-  EXPECT_FALSE(bulk.is_promising({.flow = middling}, mib(9000)));
-  EXPECT_TRUE(bulk.is_promising({.flow = middling, .wants_pieces = true}, mib(9000)));
+  EXPECT_FALSE(bulk.is_promising({.flow = middling}, mib(200)));
+  EXPECT_TRUE(bulk.is_promising({.flow = middling, .wants_pieces = true}, mib(200)));
+  EXPECT_FALSE(bulk.is_promising({.flow = middling, .wants_pieces = true}, mib(800)));
 }
 
 TEST(BulkPolicy, TakesOverAnOpenTransactionOnlyEarlyAndToItsEnd) {
