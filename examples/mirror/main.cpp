@@ -120,7 +120,7 @@ void refuse_flags(const CLI::App& group) {
   }
 }
 
-/// What follows `kafka://`. librdkafka would take a password for part of a host's name, and log it.
+/// What follows `kafka://`.
 std::string brokers_from(std::string address) {
   if (address.ends_with('/')) address.pop_back();
   if (address.find_first_of("@/?") == std::string::npos) return address;

@@ -6,7 +6,7 @@
 #include <spillway/error.hpp>
 #include <spillway/sinks/kafka.hpp>
 
-#include "sinks/kafka/producer.hpp"
+#include "sinks/kafka/producer_pool.hpp"
 #include "sinks/kafka_cluster.hpp"
 #include "support/database.hpp"
 
@@ -177,6 +177,21 @@ TEST_F(Kafka, GivesEachOfManyRecordsItsOwnIdAndTheTimeOfSending) {
   EXPECT_EQ(ids.size(), 4000U);
 }
 
+TEST_F(Kafka, KeepsEachOfManyTopicsInOrder) {
+  constexpr int tables = 300;
+  for (int n = 1; n <= tables; ++n) cluster.create_topic(topic("t" + std::to_string(n)), 1);
+  source.exec(R"(do $$ begin for n in 1..300 loop execute format('create table t%s(id int primary key)', n); end loop;
+                   for id in 1..3 loop
+                     for n in 1..300 loop execute format('insert into t%s values (%s)', n, id); end loop;
+                   end loop; end $$)");
+  sink.max_buffered_bytes = 100'000;
+  catch_up();
+  for (int n = 1; n <= tables; n += 32) {
+    EXPECT_THAT(lines(topic("t" + std::to_string(n))),
+                ElementsAre(StartsWith(R"({"id":1})"), StartsWith(R"({"id":2})"), StartsWith(R"({"id":3})")));
+  }
+}
+
 TEST_F(Kafka, ResumesFromTheCheckpointTopic) {
   cluster.create_topic(topic(), 1);
   sink.checkpoint_file.clear();
@@ -240,6 +255,16 @@ TEST_F(KafkaFaults, MakesNoProgressPastARecordThatTheBrokerRefused) {
   EXPECT_GT(stored_data_position(), before);
 }
 
+TEST_F(KafkaFaults, MakesNoProgressPastARefusalThatAnotherProducerGot) {
+  source.exec("do $$ begin for n in 1..40 loop execute format('create table t%s(id int)', n); end loop; end $$");
+  catch_up();
+  const Lsn before = stored_data_position();
+  source.exec("do $$ begin for n in 1..40 loop execute format('insert into t%s values (1)', n); end loop; end $$");
+  rd_kafka_mock_topic_set_error(cluster.mock(), topic("t40").c_str(), RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
+  EXPECT_THAT(halt(), AllOf(HasSubstr("sink_failed"), HasSubstr("of public.t40 at")));
+  EXPECT_EQ(stored_data_position(), before);
+}
+
 TEST_F(KafkaFaults, GetsPastPassingAndFatalErrors) {
   source.exec("insert into t select generate_series(1, 3000)");
   for (const auto error : {RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS,
@@ -273,13 +298,15 @@ TEST_F(KafkaFaults, TakesNoMoreRecordsThanItsBufferHolds) {
   rd_kafka_mock_broker_set_down(cluster.mock(), 1);
   const kafka::Config config({{"bootstrap.servers", cluster.brokers()}, {"message.timeout.ms", "200"}},
                              Stream(options).options().logger);
-  kafka::Producer producer(config, 100'000);
-  const kafka::Producer::Topic& target = producer.open(topic(), "a test");
+  kafka::ProducerPool producers(config, 100'000);
+  std::vector<const kafka::Topic*> topics;
+  for (int n = 0; n < 100; ++n) topics.push_back(&producers.open(topic(std::to_string(n)), "a test"));
+  ASSERT_NE(&topics.front()->producer, &topics.back()->producer);
   // Tombstones, since librdkafka's own limit overlooks keys.
   const std::string key(10'000, 'k');
-  int taken = 0;
+  std::size_t taken = 0;
   const auto send_many = [&] {
-    for (; taken < 1000; ++taken) producer.send(target, {.key = key});
+    for (; taken < 1000; ++taken) producers.send(taken % 2 == 0 ? *topics.front() : *topics.back(), {.key = key});
   };
   EXPECT_THROW(send_many(), RetryLater);
   EXPECT_EQ(taken, 10);

@@ -32,7 +32,7 @@ class CheckpointTopic {
   const Config& config_;
   Producer& producer_;
   std::string name_;
-  const Producer::Topic* topic_ = nullptr;
+  const Topic* topic_ = nullptr;
   std::map<std::string, std::string> values_;  ///< What the topic held before the offset `read_up_to_`.
   std::int64_t read_up_to_ = 0;
   char side_ = 'a';

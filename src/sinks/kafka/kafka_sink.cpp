@@ -50,17 +50,17 @@ class KafkaSink final : public Sink {
   }
 
   std::optional<Checkpoint> resume() override {
-    producer();  // It takes a moment to get ready, which the stream's own start can hide.
+    producers();  // It takes a moment to get ready, which the stream's own start can hide.
     return file_ ? file_->load() : topic().load();
   }
 
   void write(Transaction& transaction) override {
-    if (!publisher_) publisher_.emplace(options_, producer(), source_);
+    if (!publisher_) publisher_.emplace(options_, producers(), source_);
     publisher_->publish(transaction);
   }
 
   void flush(const Checkpoint& checkpoint) override {
-    if (producer_) producer_->drain();
+    if (producers_) producers_->drain();
     file_ ? file_->store(checkpoint) : topic().store(checkpoint);
     source_.disconnect();
   }
@@ -69,14 +69,17 @@ class KafkaSink final : public Sink {
   void discard() noexcept override {
     publisher_.reset();
     topic_.reset();
-    producer_.reset();
+    producers_.reset();
   }
 
  private:
-  Producer& producer() { return producer_ ? *producer_ : producer_.emplace(config_, options_.max_buffered_bytes); }
+  ProducerPool& producers() {
+    return producers_ ? *producers_ : producers_.emplace(config_, options_.max_buffered_bytes);
+  }
 
   CheckpointTopic& topic() {
-    if (!topic_) topic_.emplace(config_, producer(), options_.topic_prefix + options_.checkpoint_topic, options_.name);
+    if (!topic_)
+      topic_.emplace(config_, producers().first(), options_.topic_prefix + options_.checkpoint_topic, options_.name);
     return *topic_;
   }
 
@@ -84,7 +87,7 @@ class KafkaSink final : public Sink {
   Config config_;
   Catalog source_;
   std::optional<CheckpointFile> file_;
-  std::optional<Producer> producer_;
+  std::optional<ProducerPool> producers_;
   std::optional<CheckpointTopic> topic_;
   std::optional<Publisher> publisher_;
 };

@@ -26,8 +26,7 @@ std::chrono::milliseconds coarse_now() noexcept {
 
 }  // namespace
 
-Producer::Producer(const Config& config, std::uint64_t max_buffered_bytes)
-    : Client(config, RD_KAFKA_PRODUCER, with_reports(config.copy())), max_buffered_bytes_(max_buffered_bytes) {}
+Producer::Producer(const Config& config) : Client(config, RD_KAFKA_PRODUCER, with_reports(config.copy())) {}
 
 // Records hold on to their topics, so they go first.
 Producer::~Producer() {
@@ -43,15 +42,14 @@ Handle<rd_kafka_conf_t> Producer::with_reports(Handle<rd_kafka_conf_t> conf) {
   return conf;
 }
 
-const Producer::Topic& Producer::open(const std::string& topic, std::string subject) {
-  return topics_.try_emplace(topic, Topic{Client::topic(topic), std::move(subject)}).first->second;
+const Topic& Producer::open(const std::string& topic, std::string subject) {
+  return topics_.try_emplace(topic, Topic{*this, Client::topic(topic), std::move(subject)}).first->second;
 }
 
 void Producer::send(const Topic& topic, const Record& record) {
   const std::string_view key = record.key.value_or(std::string_view());
   const std::string_view value = record.value.value_or(std::string_view());
   if (++sent_ % records_per_poll == 0) poll(0ms);
-  while (buffered_bytes_ > max_buffered_bytes_) poll(100ms);
 
   Handle<rd_kafka_headers_t> headers = headers_.make(record.id);
   // The position travels in the place of a pointer, so that a record costs no allocation of ours.

@@ -21,25 +21,33 @@ struct Record {
   std::int32_t partition = RD_KAFKA_PARTITION_UA;  ///< By default, the key's.
 };
 
+class Producer;
+
+struct Topic {
+  Producer& producer;
+  Handle<rd_kafka_topic_t> handle;
+  std::string subject;  ///< What its records are of, for an error's message.
+};
+
 /// Sends records and minds their delivery reports. Once any call has thrown, it is fit only to be destroyed, which
 /// abandons what is unconfirmed.
 class Producer final : public Client {
  public:
-  struct Topic {
-    Handle<rd_kafka_topic_t> handle;
-    std::string subject;  ///< What its records are of, for an error's message.
-  };
-
-  Producer(const Config& config, std::uint64_t max_buffered_bytes);
+  explicit Producer(const Config& config);
   ~Producer();
 
   /// Valid as long as the producer.
   [[nodiscard]] const Topic& open(const std::string& topic, std::string subject);
 
-  /// Copies the record, after waiting for room.
+  /// Copies the record.
   void send(const Topic& topic, const Record& record);
   /// Returns once the brokers have confirmed all that was sent.
   void drain();
+  /// Takes the delivery reports that have come, or waits this long for one.
+  void poll(std::chrono::milliseconds wait);
+
+  /// The memory that unconfirmed records take.
+  [[nodiscard]] std::uint64_t buffered_bytes() const noexcept { return buffered_bytes_; }
 
  private:
   struct Failure {
@@ -51,10 +59,8 @@ class Producer final : public Client {
 
   static Handle<rd_kafka_conf_t> with_reports(Handle<rd_kafka_conf_t> conf);
   void report(const rd_kafka_message_t& message);
-  void poll(std::chrono::milliseconds wait);
   [[noreturn]] void fail_record(const Failure& failure);
 
-  std::uint64_t max_buffered_bytes_;
   std::uint64_t buffered_bytes_ = 0;
   std::uint64_t sent_ = 0;
   std::optional<Failure> failure_;  ///< The first.

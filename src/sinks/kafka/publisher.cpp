@@ -17,8 +17,8 @@ std::vector<Cell> cells_of(const Row& row) {
 
 }  // namespace
 
-Publisher::Publisher(const KafkaSinkOptions& options, Producer& producer, Catalog& source)
-    : options_(options), producer_(producer), source_(source), json_(options.json) {}
+Publisher::Publisher(const KafkaSinkOptions& options, ProducerPool& producers, Catalog& source)
+    : options_(options), producers_(producers), source_(source), json_(options.json) {}
 
 void Publisher::publish(Transaction& transaction) {
   position_ = transaction.commit_lsn();
@@ -46,7 +46,7 @@ void Publisher::publish(const Transaction& transaction, const Change& change) {
       break;
     case Op::message:
       if (!json_.append_change(value_, transaction, change)) break;
-      send(producer_.open(options_.topic_prefix + "spillway-messages", "a logical message"),
+      send(producers_.open(options_.topic_prefix + "spillway-messages", "a logical message"),
            {.key = change.message().prefix, .value = value_});
       break;
     default: publish_row(transaction, change);
@@ -58,8 +58,8 @@ const Publisher::Route& Publisher::route_of(const Relation& relation) {
   Route& route = routes_[relation.id()];
   last_route_ = &route;
   if (route.relation.get() == &relation) return route;
-  route.topic = &producer_.open(options_.topic_prefix + options_.topic_of({relation.schema(), relation.name()}),
-                                relation.qualified_name());
+  route.topic = &producers_.open(options_.topic_prefix + options_.topic_of({relation.schema(), relation.name()}),
+                                 relation.qualified_name());
   route.key.assign(relation.key_indexes().begin(), relation.key_indexes().end());
   // The whole row would send each version of it to another partition.
   if (relation.identity() == ReplicaIdentity::full) {
@@ -111,17 +111,17 @@ void Publisher::send_change(const Transaction& transaction, const Change& change
 
 /// Only within a partition can a consumer tell which rows came before.
 void Publisher::send_to_all_partitions(const Relation& relation) {
-  const Producer::Topic& topic = *route_of(relation).topic;
-  const int partitions = producer_.count_partitions(*topic.handle);
+  const Topic& topic = *route_of(relation).topic;
+  const int partitions = topic.producer.count_partitions(*topic.handle);
   for (int partition = 0; partition < partitions; ++partition) {
     send(topic, {.key = whole_table_key, .value = value_, .partition = partition});
   }
 }
 
-void Publisher::send(const Producer::Topic& topic, Record record) {
+void Publisher::send(const Topic& topic, Record record) {
   record.id = id_;
   record.position = position_;
-  producer_.send(topic, record);
+  producers_.send(topic, record);
 }
 
 /// Empty for a table without a replica identity.

@@ -11,21 +11,21 @@
 #include <spillway/catalog.hpp>
 #include <spillway/sinks/kafka.hpp>
 
-#include "sinks/kafka/producer.hpp"
+#include "sinks/kafka/producer_pool.hpp"
 
 namespace spillway::kafka {
 
 /// Turns changes into records. All three arguments must outlive it.
 class Publisher {
  public:
-  Publisher(const KafkaSinkOptions& options, Producer& producer, Catalog& source);
+  Publisher(const KafkaSinkOptions& options, ProducerPool& producers, Catalog& source);
 
   void publish(Transaction& transaction);
 
  private:
   struct Route {
     std::shared_ptr<const Relation> relation;
-    const Producer::Topic* topic = nullptr;
+    const Topic* topic = nullptr;
     std::vector<std::uint16_t> key;  ///< Its columns.
   };
 
@@ -35,11 +35,11 @@ class Publisher {
   void publish_move(const Transaction& transaction, const Change& change, const Route& route);
   void send_change(const Transaction& transaction, const Change& change, const Route& route, const std::string& key);
   void send_to_all_partitions(const Relation& relation);
-  void send(const Producer::Topic& topic, Record record);
+  void send(const Topic& topic, Record record);
   void encode_key(std::string& out, const Route& route, const Row& row);
 
   const KafkaSinkOptions& options_;
-  Producer& producer_;
+  ProducerPool& producers_;
   Catalog& source_;
   JsonEncoder json_;
   std::unordered_map<RelationId, Route> routes_;
