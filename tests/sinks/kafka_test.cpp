@@ -255,14 +255,17 @@ TEST_F(KafkaFaults, MakesNoProgressPastARecordThatTheBrokerRefused) {
   EXPECT_GT(stored_data_position(), before);
 }
 
-TEST_F(KafkaFaults, MakesNoProgressPastARefusalThatAnotherProducerGot) {
+TEST_F(KafkaFaults, HaltsOnATopicThatIsMissingOrForbiddenWhicheverProducerHasIt) {
   source.exec("do $$ begin for n in 1..40 loop execute format('create table t%s(id int)', n); end loop; end $$");
   catch_up();
   const Lsn before = stored_data_position();
   source.exec("do $$ begin for n in 1..40 loop execute format('insert into t%s values (1)', n); end loop; end $$");
-  rd_kafka_mock_topic_set_error(cluster.mock(), topic("t40").c_str(), RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
-  EXPECT_THAT(halt(), AllOf(HasSubstr("sink_failed"), HasSubstr("of public.t40 at")));
-  EXPECT_EQ(stored_data_position(), before);
+  sink.properties["message.timeout.ms"] = "1000";
+  for (const auto error : {RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED}) {
+    rd_kafka_mock_topic_set_error(cluster.mock(), topic("t40").c_str(), error);
+    EXPECT_THAT(halt(), AllOf(HasSubstr("sink_failed"), HasSubstr(topic("t40")), HasSubstr(rd_kafka_err2str(error))));
+    EXPECT_EQ(stored_data_position(), before);
+  }
 }
 
 TEST_F(KafkaFaults, GetsPastPassingAndFatalErrors) {

@@ -88,16 +88,23 @@ Handle<rd_kafka_topic_t> Client::topic(const std::string& name) const {
                                                      rd_kafka_err2str(rd_kafka_last_error())));
 }
 
+Client::TopicState Client::look_up(rd_kafka_topic_t& topic, std::chrono::milliseconds timeout) const {
+  const rd_kafka_metadata_t* answer = nullptr;
+  const rd_kafka_resp_err_t error = rd_kafka_metadata(handle(), 0, &topic, &answer, static_cast<int>(timeout.count()));
+  const Handle<const rd_kafka_metadata_t> metadata(answer, &rd_kafka_metadata_destroy);
+  if (!metadata || metadata->topic_cnt != 1) return {error, 0};
+  return {metadata->topics[0].err, metadata->topics[0].partition_cnt};
+}
+
+void Client::check_not_refused(rd_kafka_topic_t& topic) {
+  if (is_permanent(look_up(topic, std::chrono::seconds(1)).error)) static_cast<void>(count_partitions(topic));
+}
+
 int Client::count_partitions(rd_kafka_topic_t& topic) {
   const auto deadline = std::chrono::steady_clock::now() + config_.timeout();
   while (true) {
-    const rd_kafka_metadata_t* answer = nullptr;
-    rd_kafka_resp_err_t error = rd_kafka_metadata(handle(), 0, &topic, &answer, timeout_ms());
-    const Handle<const rd_kafka_metadata_t> metadata(answer, &rd_kafka_metadata_destroy);
-    if (metadata && metadata->topic_cnt == 1) {
-      if (metadata->topics[0].partition_cnt > 0) return metadata->topics[0].partition_cnt;
-      error = metadata->topics[0].err;
-    }
+    const auto [error, partitions] = look_up(topic, config_.timeout());
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR && partitions > 0) return partitions;
     const bool hopeless = is_permanent(error) && error != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
     if (hopeless || std::chrono::steady_clock::now() >= deadline) {
       fail(error, fmt::format("look up the topic {}", rd_kafka_topic_name(&topic)));

@@ -54,6 +54,8 @@ class Client {
   [[nodiscard]] Handle<rd_kafka_topic_t> topic(const std::string& name) const;
   /// Waits for a topic that the broker is creating.
   [[nodiscard]] int count_partitions(rd_kafka_topic_t& topic);
+  /// Throws if a broker says that the topic is missing or forbidden, and keeps to that. Waits little for no answer.
+  void check_not_refused(rd_kafka_topic_t& topic);
 
   /// Throws `RetryLater` if the error may pass, and else `sink_failed`.
   [[noreturn]] void fail(rd_kafka_resp_err_t error, std::string_view attempt);
@@ -64,6 +66,13 @@ class Client {
   ~Client() = default;
 
  private:
+  struct TopicState {
+    rd_kafka_resp_err_t error;
+    int partitions;
+  };
+
+  [[nodiscard]] TopicState look_up(rd_kafka_topic_t& topic, std::chrono::milliseconds timeout) const;
+
   const Config& config_;
   std::string last_trouble_;
   bool rejected_ = false;  ///< The last trouble was with our credentials.

@@ -93,8 +93,11 @@ void Producer::poll(std::chrono::milliseconds wait) {
 }
 
 void Producer::fail_record(const Failure& failure) {
-  const std::string record = fmt::format("a record of {} at {} to the topic {}", topics_.at(failure.topic).subject,
-                                         failure.position.to_string(), failure.topic);
+  const Topic& topic = topics_.at(failure.topic);
+  // librdkafka gives a missing topic longer to appear than we give a record.
+  if (failure.error == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT) check_not_refused(*topic.handle);
+  const std::string record =
+      fmt::format("a record of {} at {} to the topic {}", topic.subject, failure.position.to_string(), failure.topic);
   switch (failure.error) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
