@@ -215,7 +215,7 @@ void Pump::watch_server(Instant now) {
     const SlotInfo slot = source::find_slot(side_, run_.options.slot).value_or(SlotInfo());
     const auto stats = run_.shared.stats.lock();
     stats->retained_wal_bytes = slot.retained_wal_bytes;
-    stats->server_end = Lsn(slot.restart_lsn.value() + slot.retained_wal_bytes);
+    stats->server_end = source::wal_end_of(slot);
   } catch (const Error& error) {
     if (error.sqlstate().starts_with("57P")) throw;
     run_.shared.log.debug("cannot read the slot's figures: {}", error.what());  // no reason to end a working stream

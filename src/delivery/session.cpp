@@ -81,7 +81,7 @@ Dispatcher::Start Session::open() {
   const std::optional<SlotInfo> slot = source::find_slot(side_, options.slot);
   if (!slot) progress::refuse_missing_slot(server_, point.checkpoint.has_value());
   progress::check_usable(*slot, server_);
-  server_.wal_end = source::wal_end(side_);
+  server_.wal_end = source::wal_end_of(*slot);
   // For a sink without a checkpoint the slot is the record, and another instance is entitled to move it.
   const auto gap = !point.is_stored && run_.saw_another_instance ? progress::Gap::accept : progress::Gap::refuse;
   Checkpoint start = progress::starting_point(point.checkpoint, *slot, server_, gap);

@@ -48,17 +48,13 @@ void release_wal(Connector& connector, const std::string& slot) {
   const std::map<int, int> first_sound = {{14, 14'0018}, {15, 15'0013}, {16, 16'0009}, {17, 17'0005}};
   const auto needed = first_sound.find(connection.major_version());
   if (needed != first_sound.end() && PQserverVersion(connection.get()) < needed->second) return;
-  try {
+  // The slot is to be free by the time that a run ends.
+  connector.cancel_if_stopped(connection, [&] {
     connection.query(fmt::format("{} SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn) "
                                  "FROM pg_replication_slots WHERE slot_name = {} AND NOT active",
                                  end_when_we_leave_sql, literal(slot)),
                      Clock::now() + std::chrono::minutes(1));
-  } catch (const Error&) {
-    throw;
-  } catch (...) {
-    connector.cancel(connection);  // we are told to stop, and the slot is to be free by then
-    throw;
-  }
+  });
 }
 
 }  // namespace spillway::source

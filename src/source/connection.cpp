@@ -88,9 +88,9 @@ void Connection::use_database_encoding() {
   transcoder_.emplace(std::string(database_encoding()));
 }
 
-std::string_view Connection::database_encoding() const noexcept {
-  const char* const name = PQparameterStatus(get(), "server_encoding");
-  return name == nullptr ? "" : name;
+std::string_view Connection::reported(const char* setting) const noexcept {
+  const char* const value = PQparameterStatus(get(), setting);
+  return value == nullptr ? "" : value;
 }
 
 bool Connection::converts_text() const noexcept {

@@ -48,12 +48,15 @@ class Connection {
   [[nodiscard]] int socket() const noexcept { return PQsocket(get()); }
   [[nodiscard]] std::int32_t pid() const noexcept { return PQbackendPID(get()); }
   [[nodiscard]] int major_version() const noexcept { return PQserverVersion(get()) / 10'000; }
-  [[nodiscard]] std::string_view database_encoding() const noexcept;
+  [[nodiscard]] bool is_standby() const noexcept { return reported("in_hot_standby") == "on"; }
+  [[nodiscard]] std::string_view database_encoding() const noexcept { return reported("server_encoding"); }
   /// False for UTF-8 itself, and for the two encodings that have no conversion to it.
   [[nodiscard]] bool converts_text() const noexcept;
   [[nodiscard]] Waiter& waiter() const noexcept { return *waiter_; }
 
  private:
+  /// A setting that the server reports by itself.
+  [[nodiscard]] std::string_view reported(const char* setting) const noexcept;
   /// Whether bytes may be there to read, in the socket or in the TLS layer.
   [[nodiscard]] bool has_input() const noexcept;
 

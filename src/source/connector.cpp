@@ -14,17 +14,16 @@ using namespace std::chrono_literals;
 
 constexpr int oldest_version = 14;
 
-// Settings that a version lacks are left out by the join. A set value also outlasts a reload of the configuration.
+// A set value also outlasts a reload of the configuration.
 constexpr std::string_view pin_settings = R"(
-  SET search_path = '';
-  SELECT set_config(name, pinned, false) FROM pg_settings JOIN (VALUES
-    ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'), ('bytea_output', 'hex'),
-    ('TimeZone', 'UTC'), ('lc_monetary', 'C'), ('quote_all_identifiers', 'off'), ('row_security', 'off'),
-    ('standard_conforming_strings', 'on'), ('client_min_messages', 'warning'), ('client_encoding', '{}'), ('jit', 'off'),
-    ('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'), ('lock_timeout', '0'),
-    ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), ('transaction_timeout', '0')
-  ) AS pins(name, pinned) USING (name);
+  SET search_path = ''; SET client_encoding = '{}'; SET client_min_messages = warning;
+  SET DateStyle = 'ISO, MDY'; SET IntervalStyle = postgres; SET TimeZone = 'UTC'; SET lc_monetary = 'C';
+  SET extra_float_digits = 3; SET bytea_output = hex; SET quote_all_identifiers = off;
+  SET standard_conforming_strings = on; SET row_security = off; SET jit = off;
+  SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0;
+  SET idle_in_transaction_session_timeout = 0; SET idle_session_timeout = 0; {}
   SELECT pg_postmaster_start_time())";
+constexpr std::string_view pins_since_17 = "SET transaction_timeout = 0;";
 
 ConnectionHandle start(const Parameters& parameters) {
   std::vector<const char*> keywords;
@@ -103,8 +102,20 @@ Connection Connector::connect(Role role) {
   }
   // Asking for UTF-8 where there is no conversion would end the stream at the first odd byte.
   const std::string_view encoding = connection.converts_text() ? "UTF8" : connection.database_encoding();
-  stay_with(connection, connection.query(fmt::format(pin_settings, encoding)).begin().text());
+  const std::string sql = fmt::format(pin_settings, encoding, connection.major_version() >= 17 ? pins_since_17 : "");
+  stay_with(connection, connection.query(sql).begin().text());
   return connection;
+}
+
+void Connector::cancel_if_stopped(const Connection& busy, const std::function<void()>& wait) const {
+  try {
+    wait();
+  } catch (const Error&) {
+    throw;
+  } catch (...) {
+    cancel(busy);
+    throw;
+  }
 }
 
 void Connector::cancel(const Connection& busy) const {

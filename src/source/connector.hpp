@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -21,11 +22,13 @@ class Connector {
 
   [[nodiscard]] Connection connect(Role role = Role::sql);
 
-  /// Asks the server to give up the command that `busy` runs, which closing a connection does not always do. Tries only
-  /// briefly, and without the waiter.
-  void cancel(const Connection& busy) const;
+  /// Calls `wait`, which waits for the command that `busy` runs. If we are told to stop meanwhile, asks the server to
+  /// give that up, which closing a connection does not always do.
+  void cancel_if_stopped(const Connection& busy, const std::function<void()>& wait) const;
 
  private:
+  /// Tries only briefly, and without the waiter.
+  void cancel(const Connection& busy) const;
   [[nodiscard]] ConnectionHandle dial(Parameters parameters);
   /// False if the host takes too long.
   bool complete(PGconn* connection);

@@ -73,7 +73,7 @@ std::vector<std::string> find_publications(SideConnection& side, const std::vect
 }
 
 Server identify(Connection& replication, const std::string& slot) {
-  Server server{.is_standby = replication.query("SELECT pg_is_in_recovery()").begin().flag()};
+  Server server{.is_standby = replication.is_standby()};
   const Result system = replication.query("IDENTIFY_SYSTEM");
   Result::Fields fields = system.begin();
   server.identity.system_id = fields.number<std::uint64_t>();

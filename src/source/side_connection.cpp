@@ -26,7 +26,9 @@ Result SideConnection::query_once(const std::string& sql) {
 Connection& SideConnection::open() {
   constexpr std::chrono::seconds lifetime(8);
   if (!connection_) {
-    connection_.emplace(connector_.connect(role_));
+    Connection connection = connector_.connect(role_);
+    if (!set_up_.empty()) connection.query(set_up_);
+    connection_.emplace(std::move(connection));
     expiry_ = Clock::now() + lifetime;
   }
   return *connection_;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "source/connector.hpp"
 
@@ -11,14 +12,16 @@ namespace spillway::source {
 /// since an ordinary connection holds up a smart shutdown.
 class SideConnection {
  public:
-  explicit SideConnection(Connector& connector) noexcept : connector_(connector) {}
+  /// `set_up` is SQL to run each time that it is opened.
+  explicit SideConnection(Connector& connector, std::string set_up = {}) noexcept
+      : connector_(connector), set_up_(std::move(set_up)) {}
 
   /// For queries that change nothing: one that fails on an old connection is repeated on a new one.
   Result query(const std::string& sql);
 
   [[nodiscard]] int major_version() { return open().major_version(); }
 
-  void cancel(const Connection& busy) const { connector_.cancel(busy); }
+  [[nodiscard]] const Connector& connector() const noexcept { return connector_; }
 
   /// Also allows replication commands from now on.
   void use_replication_protocol() noexcept;
@@ -32,6 +35,7 @@ class SideConnection {
   Result query_once(const std::string& sql);
 
   Connector& connector_;
+  std::string set_up_;
   Role role_ = Role::sql;
   std::optional<Connection> connection_;
   Instant expiry_;

@@ -44,6 +44,24 @@ void report(const Obstacle& obstacle, spdlog::logger& log) {
   }
 }
 
+NewSlot await_slot(Connection& replication, SideConnection& side, spdlog::logger& log,
+                   const std::function<void(Lsn)>& while_waiting) {
+  using namespace std::chrono_literals;
+  for (Instant next_report = Clock::now() + 1s;;) {
+    if (const auto result = replication.await(Clock::now() + 250ms)) {
+      Result::Fields fields = result->begin();
+      fields.text();  // the name
+      return {fields.lsn(), fields.text()};
+    }
+    const Obstacle obstacle = find_obstacle(replication, side);
+    if (Clock::now() >= next_report) {
+      report(obstacle, log);
+      next_report = Clock::now() + 30s;
+    }
+    if (while_waiting && !obstacle.pids.empty()) while_waiting(obstacle.wal_end);
+  }
+}
+
 }  // namespace
 
 std::string slot_name(std::string_view written) {
@@ -85,31 +103,16 @@ SlotKind slot_kind(const Options& options) noexcept {
 
 NewSlot make_slot(Connection& replication, SideConnection& side, const std::string& name, SlotKind kind,
                   spdlog::logger& log, const std::function<void(Lsn)>& while_waiting) {
-  using namespace std::chrono_literals;
   replication.send(fmt::format("CREATE_REPLICATION_SLOT {} {}", identifier(name), clauses(kind)));
+  NewSlot slot;
   try {
-    for (Instant next_report = Clock::now() + 1s;;) {
-      if (const auto result = replication.await(Clock::now() + 250ms)) {
-        Result::Fields fields = result->begin();
-        fields.text();  // the name
-        return {fields.lsn(), fields.text()};
-      }
-      const Obstacle obstacle = find_obstacle(replication, side);
-      if (Clock::now() >= next_report) {
-        report(obstacle, log);
-        next_report = Clock::now() + 30s;
-      }
-      if (while_waiting && !obstacle.pids.empty()) while_waiting(obstacle.wal_end);
-    }
+    // Otherwise the server would go on to make a slot that nobody expects.
+    side.connector().cancel_if_stopped(replication, [&] { slot = await_slot(replication, side, log, while_waiting); });
   } catch (const Error& error) {
-    if (error.sqlstate() == "42710") {
-      throw Setback(Outlook::passing, ErrorCode::slot_exists, error.message(), error.sqlstate());
-    }
-    throw;
-  } catch (...) {
-    side.cancel(replication);  // we are told to stop, and the server would go on to make a slot that nobody expects
-    throw;
+    if (error.sqlstate() != "42710") throw;
+    throw Setback(Outlook::passing, ErrorCode::slot_exists, error.message(), error.sqlstate());
   }
+  return slot;
 }
 
 }  // namespace spillway::source

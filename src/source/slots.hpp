@@ -24,6 +24,11 @@ enum class SlotKind : std::uint8_t {
   snapshot,  ///< Temporary, and exports its snapshot until the connection's next command.
 };
 
+/// Where the server's WAL ended when `find_slot` looked.
+[[nodiscard]] inline Lsn wal_end_of(const SlotInfo& slot) noexcept {
+  return Lsn(slot.restart_lsn.value() + slot.retained_wal_bytes);
+}
+
 [[nodiscard]] SlotKind slot_kind(const Options& options) noexcept;
 
 struct NewSlot {

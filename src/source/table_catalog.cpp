@@ -26,12 +26,28 @@ constexpr std::string_view parts_and_memberships = R"(
     FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
     WHERE pubname = ANY({1}) AND prrelid = ANY({0}::oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors({0}::oid)))))";
 
-/// How many columns each file has, whether a column list may be hiding some, and which are generated.
-constexpr std::string_view mark_query = R"({}
-  SELECT coalesce(jsonb_object_agg(relfilenode, relnatts), '{{}}') ||
-         jsonb_build_object('listed', EXISTS(SELECT FROM memberships WHERE listed), 'generated', ARRAY(
-           SELECT DISTINCT attname FROM pg_attribute JOIN parts p ON p.oid = attrelid WHERE attgenerated <> ''))
-  FROM parts)";
+// It takes the relation, the publications, and its columns' types, modifiers and base types. Planning it takes several
+// times as long as running it, and a mirror asks about every table.
+//
+// The first row is the mark: how many columns each file has, whether a column list may be hiding some, and which are
+// generated. Then come a row for each column, and one for each column of the primary key.
+constexpr std::string_view prepare_description = R"(
+  SET plan_cache_mode = force_generic_plan;
+  PREPARE describe(oid, name[], oid[], int[], oid[]) AS {}
+  SELECT first, second FROM (
+    SELECT 1, 1, (coalesce(jsonb_object_agg(relfilenode, relnatts), '{{}}') ||
+      jsonb_build_object('listed', EXISTS(SELECT FROM memberships WHERE listed), 'generated', ARRAY(
+        SELECT DISTINCT attname FROM pg_attribute JOIN parts p ON p.oid = attrelid WHERE attgenerated <> '')))::text, NULL
+    FROM parts
+    UNION ALL
+    SELECT 2, n, nullif(format_type(declared, modifier), '???'), nullif(format_type(base, -1), '???')
+    FROM unnest($3, $4, $5) WITH ORDINALITY c(declared, modifier, base, n)
+    UNION ALL
+    SELECT 3, n, attname::text, CASE WHEN indimmediate THEN 'f' ELSE 't' END
+    FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) n
+      JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
+    WHERE indrelid = $1 AND indisprimary) answers(part, n, first, second)
+  ORDER BY part, n)";
 
 // Adding a column stores a constant default in `attmissingval`, and leaves that empty for NULL. But a rewrite empties
 // it too, so an empty one counts only if the file is older than the column: the mark has it, or it is the table's
@@ -47,16 +63,6 @@ constexpr std::string_view initial_value_query = R"({0}
     atthasmissing, array_to_string(attmissingval, '')
   FROM parts JOIN pg_type t ON t.oid = reltype LEFT JOIN pg_attribute a ON attrelid = parts.oid AND attname = {1},
     (SELECT nullif({4}, '')::jsonb AS mark) earlier)";
-
-constexpr std::string_view types_query = R"(
-  SELECT nullif(format_type(declared, modifier), '???'), nullif(format_type(base, -1), '???')
-  FROM unnest('{{{}}}'::oid[], '{{{}}}'::int[], '{{{}}}'::oid[]) WITH ORDINALITY c(declared, modifier, base, n) ORDER BY n)";
-
-constexpr std::string_view primary_key_query = R"(
-  SELECT attname, NOT indimmediate
-  FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) n
-    JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
-  WHERE indrelid = {} AND indisprimary ORDER BY n)";
 
 }  // namespace
 
@@ -79,17 +85,14 @@ class Catalog::Impl {
     return publications_ = fmt::format("ARRAY[{}]::name[]", fmt::join(names, ", "));
   }
 
-  [[nodiscard]] std::string with_parts_of(const Relation& relation) {
-    return fmt::format(parts_and_memberships, raw(relation.id()), publications());
-  }
-
  private:
   struct Link {
     explicit Link(const Options& options) : connector(options, waiter) {}
 
     source::Waiter waiter;
     source::Connector connector;
-    source::SideConnection side{connector};
+    source::SideConnection side{connector,
+                                fmt::format(prepare_description, fmt::format(parts_and_memberships, "$1", "$2"))};
   };
 
   template <typename Question>
@@ -113,7 +116,6 @@ Catalog::Catalog(Options options) : impl_(std::make_unique<Impl>(std::move(optio
 Catalog::~Catalog() = default;
 
 TableDefinition Catalog::describe(const Relation& relation) {
-  TableDefinition table;
   std::vector<std::uint32_t> declared;
   std::vector<std::int32_t> modifiers;
   std::vector<std::uint32_t> bases;
@@ -122,27 +124,31 @@ TableDefinition Catalog::describe(const Relation& relation) {
     modifiers.push_back(column.type_modifier);
     bases.push_back(raw(column.type->id));
   }
-  for (auto row : impl_->query(
-           fmt::format(types_query, fmt::join(declared, ","), fmt::join(modifiers, ","), fmt::join(bases, ",")))) {
-    table.columns.push_back({row.text(), row.text()});
-  }
-
-  for (auto row : impl_->query(fmt::format(primary_key_query, raw(relation.id())))) {
-    table.primary_key.push_back(row.text());
-    table.deferrable_key = row.flag();
+  const source::Result answers = impl_->query(
+      fmt::format("EXECUTE describe({}, {}, '{{{}}}', '{{{}}}', '{{{}}}')", raw(relation.id()), impl_->publications(),
+                  fmt::join(declared, ","), fmt::join(modifiers, ","), fmt::join(bases, ",")));
+  TableDefinition table;
+  for (auto row : answers) {
+    if (table.mark.empty()) {
+      table.mark = row.text();
+    } else if (table.columns.size() < declared.size()) {
+      table.columns.push_back({row.text(), row.text()});
+    } else {
+      table.primary_key.push_back(row.text());
+      table.deferrable_key = row.flag();
+    }
   }
   const auto is_published = [&](const std::string& column) { return relation.find(column).has_value(); };
   if (!std::all_of(table.primary_key.begin(), table.primary_key.end(), is_published)) table.primary_key.clear();
-
-  table.mark = impl_->query(fmt::format(mark_query, impl_->with_parts_of(relation))).begin().text();
   return table;
 }
 
 std::optional<InitialValue> Catalog::initial_value(const Relation& relation, const Column& column,
                                                    const std::string& earlier_mark) {
+  const std::string with_parts = fmt::format(parts_and_memberships, raw(relation.id()), impl_->publications());
   const source::Result answers =
-      impl_->query(fmt::format(initial_value_query, impl_->with_parts_of(relation), literal(column.name),
-                               raw(column.type_id), column.type_modifier, literal(earlier_mark)));
+      impl_->query(fmt::format(initial_value_query, with_parts, literal(column.name), raw(column.type_id),
+                               column.type_modifier, literal(earlier_mark)));
   if (PQntuples(answers.get()) != 1) return std::nullopt;  // The table is gone, or its partitions disagree.
   auto answer = answers.begin();
   if (!answer.flag()) return std::nullopt;

@@ -81,8 +81,7 @@ Connection::Connection(ConnectionParameters target, std::chrono::milliseconds ti
 }
 
 sql::Rows Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
-  enqueue(sql, parameters, Format::text, {.is_awaited = true});
-  return std::move(settle().at(0));
+  return std::move(query_each(std::array{sql.c_str()}, parameters).at(0));
 }
 
 std::vector<sql::Rows> Connection::query_each(std::span<const char* const> statements,

@@ -47,7 +47,6 @@ class PostgresDatabase final : public sql::Database {
 
   sql::Rows query(const std::string& sql, const std::vector<std::string>& parameters) override {
     backlog_.send();
-    inspected_.reset();
     return connection_.query(sql, parameters);
   }
   void send(const std::string& sql, const std::vector<std::string>& parameters) override {
@@ -90,13 +89,16 @@ class PostgresDatabase final : public sql::Database {
   }
 
   std::optional<sql::TargetTable> inspect(const TableName& table) override {
-    const std::optional<TableFacts> facts = read_facts(table);
-    inspected_.reset();
+    std::optional<TableFacts> facts = read_facts(table);
     if (!facts) return std::nullopt;
-    inspected_.emplace(table, *facts);
-    sql::TargetTable found{{facts->columns.begin(), facts->columns.end()}, {}};
+    sql::TargetTable found;
+    found.columns.assign(facts->columns.begin(), facts->columns.end());
     std::copy_if(facts->indexes.begin(), facts->indexes.end(), std::back_inserter(found.keys),
                  [](const TableFacts::Index& index) { return index.unique; });
+    found.make_writer = [this, known = std::move(*facts)](sql::Mapping mapping) {
+      refuse_live_hooks(mapping.target, known);
+      return std::make_unique<Writer>(connection_, backlog_, std::move(mapping), known);
+    };
     return found;
   }
 
@@ -141,11 +143,6 @@ class PostgresDatabase final : public sql::Database {
     execute(fmt::format("alter table {} alter {} type {}", quote(table), quote(column), type));
   }
 
-  std::unique_ptr<sql::TableWriter> writer(sql::Mapping mapping) override {
-    TableFacts facts = facts_for_writing(mapping.target);
-    return std::make_unique<Writer>(connection_, backlog_, std::move(mapping), std::move(facts));
-  }
-
  private:
   std::optional<TableFacts> read_facts(const TableName& table) {
     check_length(table.schema);
@@ -155,9 +152,13 @@ class PostgresDatabase final : public sql::Database {
   }
 
   TableFacts facts_for_writing(const TableName& table) {
-    backlog_.send();
-    TableFacts facts = inspected_ && inspected_->first == table ? inspected_->second : read_facts(table).value();
-    if (!facts.origin_hooks || replica_mode_) return facts;
+    TableFacts facts = read_facts(table).value();
+    refuse_live_hooks(table, facts);
+    return facts;
+  }
+
+  void refuse_live_hooks(const TableName& table, const TableFacts& facts) const {
+    if (!facts.origin_hooks || replica_mode_) return;
     throw Error(ErrorCode::permission_denied,
                 fmt::format("the target's table {} has foreign keys, triggers or rules, which would repeat what the "
                             "source has done, and our role may not turn them off. As a superuser, run ALTER ROLE "
@@ -171,7 +172,6 @@ class PostgresDatabase final : public sql::Database {
 
   Connection connection_;
   Backlog backlog_;
-  std::optional<std::pair<TableName, TableFacts>> inspected_;  ///< Until a statement that might alter it.
   bool replica_mode_ = false;
   std::optional<bool> is_source_;
   std::map<std::string, bool> has_type_;

@@ -35,22 +35,22 @@ void Backlog::send() {
   bytes_ = 0;
 }
 
-Writer::Writer(Connection& connection, Backlog& backlog, sql::Mapping mapping, TableFacts facts)
-    : connection_(connection),
+Writer::Writer(Connection& connection, Backlog& backlog, sql::Mapping table, TableFacts facts)
+    : TableWriter(std::move(table)),
+      connection_(connection),
       backlog_(backlog),
-      mapping_(std::move(mapping)),
       facts_(std::move(facts)),
-      encodings_(mapping_, facts_),
-      statements_(mapping_, facts_, encodings_),
-      copy_(mapping_, encodings_),
+      encodings_(mapping(), facts_),
+      statements_(mapping(), facts_, encodings_),
+      copy_(mapping(), encodings_),
       insert_(statements_.insert()),
       remove_(statements_.remove()),
       displace_(statements_.displace()),
-      batch_(mapping_, facts_.constraints > (mapping_.unique ? 1 : 0)) {}
+      batch_(mapping(), facts_.constraints > (mapping().unique ? 1 : 0)) {}
 
 void Writer::insert(const Row& row, Strictness strictness) {
   add(strictness, [&] {
-    if (strictness == Strictness::lenient && !mapping_.match.empty()) batch_.remove(row);
+    if (strictness == Strictness::lenient && !mapping().match.empty()) batch_.remove(row);
     batch_.insert(row);
     return true;
   });
@@ -71,7 +71,7 @@ void Writer::clear() {
   if (facts_.replica_hooks) backlog_.send();
   batch_.clear();
   inserted_ = 0;
-  connection_.send(facts_.clear(), {}, mapping_.target);
+  connection_.send(facts_.clear(), {}, mapping().target);
 }
 
 template <typename Add>
@@ -89,7 +89,7 @@ void Writer::add(Strictness strictness, Add add_to_batch) {
   }
   const std::size_t growth = batch_.bytes() - before;
   // A batch that costs a pass over the table had better be as large as the backlog allows.
-  const bool scans = !mapping_.unique && !batch_.only_inserts();
+  const bool scans = !mapping().unique && !batch_.only_inserts();
   if (facts_.replica_hooks || (batch_.bytes() >= max_batch_bytes && !scans)) return send();
   if (!std::exchange(enlisted_, true)) backlog_.enlist(*this);
   backlog_.grew_by(growth);
@@ -110,7 +110,7 @@ void Writer::send() {
 
 void Writer::send_updates(Entries entries) {
   const bool keeps_values = std::any_of(entries.begin(), entries.end(), [&](const Batch::Entry& entry) {
-    return std::any_of(mapping_.written.begin(), mapping_.written.end(), [&](std::uint16_t column) {
+    return std::any_of(mapping().written.begin(), mapping().written.end(), [&](std::uint16_t column) {
       return batch_.cell(*entry.row, column).state == ValueState::unchanged;
     });
   });
@@ -123,8 +123,8 @@ void Writer::send_inserts(Entries entries) {
   if (strictness_ == Strictness::lenient) {
     for (const Statement& statement : displace_) run(statement, entries, false);
   }
-  if (entries.size() * mapping_.written.size() >= min_copy_values || connection_.is_copying(copy_.command())) {
-    connection_.copy(copy_.command(), copy_.encode(batch_, entries), mapping_.target);
+  if (entries.size() * mapping().written.size() >= min_copy_values || connection_.is_copying(copy_.command())) {
+    connection_.copy(copy_.command(), copy_.encode(batch_, entries), mapping().target);
   } else {
     run(insert_, entries, false);
   }
@@ -146,7 +146,7 @@ void Writer::grew_by(std::size_t rows) {
 
 void Writer::run(const Statement& statement, Entries entries, bool must_find_all) {
   const bool counted = must_find_all && strictness_ == Strictness::exact;
-  connection_.send(statement.sql, encode_parameters(statement, encodings_, batch_, entries), mapping_.target,
+  connection_.send(statement.sql, encode_parameters(statement, encodings_, batch_, entries), mapping().target,
                    counted ? std::optional(entries.size()) : std::nullopt);
 }
 

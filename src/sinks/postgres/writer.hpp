@@ -30,7 +30,7 @@ class Backlog {
 /// Turns one table's changes into a few statements: COPY for inserts, and a join for updates and deletes.
 class Writer final : public sql::TableWriter {
  public:
-  Writer(Connection& connection, Backlog& backlog, sql::Mapping mapping, TableFacts facts);
+  Writer(Connection& connection, Backlog& backlog, sql::Mapping table, TableFacts facts);
 
   void insert(const Row& row, sql::Strictness strictness) override;
   void update(const Row& old, const Row& row, sql::Strictness strictness) override;
@@ -51,7 +51,6 @@ class Writer final : public sql::TableWriter {
 
   Connection& connection_;
   Backlog& backlog_;
-  const sql::Mapping mapping_;
   const TableFacts facts_;
   const Encodings encodings_;
   const Statements statements_;

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <spillway/catalog.hpp>
@@ -40,11 +42,6 @@ struct UniqueKey {
   bool nullable = false;
 };
 
-struct TargetTable {
-  std::vector<TargetColumn> columns;
-  std::vector<UniqueKey> keys;  ///< The primary key comes first.
-};
-
 /// How the rows of a relation go into a table.
 struct Mapping {
   std::shared_ptr<const Relation> relation;
@@ -65,13 +62,27 @@ enum class Strictness : std::uint8_t {
 /// Applies changes to one table. It may hold them back, and report drift late, until the database's next statement.
 class TableWriter {
  public:
+  explicit TableWriter(Mapping mapping) noexcept : mapping_(std::move(mapping)) {}
   virtual ~TableWriter() = default;
+
+  [[nodiscard]] const Mapping& mapping() const noexcept { return mapping_; }
 
   virtual void insert(const Row& row, Strictness strictness) = 0;
   /// `old` has the columns of `Mapping::match`. An unchanged value in `row` keeps what the table has.
   virtual void update(const Row& old, const Row& row, Strictness strictness) = 0;
   virtual void remove(const Row& old, Strictness strictness) = 0;
   virtual void clear() = 0;
+
+ private:
+  Mapping mapping_;
+};
+
+struct TargetTable {
+  std::vector<TargetColumn> columns;
+  std::vector<UniqueKey> keys;  ///< The primary key comes first.
+  /// For the table as it was inspected. A writer must not outlive the database, and may be replaced only after
+  /// `Database::inspect`.
+  std::function<std::unique_ptr<TableWriter>(Mapping)> make_writer;
 };
 
 /// One connection. Destroying it rolls back. Every call throws `RetryLater` for an outage and `Error` for the rest, and
@@ -111,9 +122,6 @@ class Database {
   /// Gives a column the same value in every row.
   virtual void fill_column(const TableName& table, const Column& column, const InitialValue& value) = 0;
   virtual void retype_column(const TableName& table, const std::string& column, const std::string& type) = 0;
-
-  /// It must not outlive the database, and may be replaced only after a `query`.
-  [[nodiscard]] virtual std::unique_ptr<TableWriter> writer(Mapping mapping) = 0;
 };
 
 /// Whether the replica identity tells rows apart. Under `full`, equal rows are allowed.

@@ -63,7 +63,6 @@ class Session {
   struct Table {
     std::shared_ptr<const Relation> relation;
     std::optional<SchemaChange> change;   ///< Announced, and not yet followed.
-    std::optional<Mapping> mapping;       ///< That `writer` was made from.
     std::unique_ptr<TableWriter> writer;  ///< Null while the table awaits a new copy.
     std::optional<Lsn> first_round;       ///< The snapshot round that began with its `reset`, whose rows are all new.
   };
@@ -91,8 +90,7 @@ class Session {
     const bool settled = table.relation && !table.change && purpose != Purpose::reset;
     if (settled && table.relation.get() == &relation) return table;
     if (!settled || !same_layout(*table.relation, relation)) {
-      table.mapping = registry_.open(relation, table.change ? &*table.change : nullptr, purpose);
-      table.writer = table.mapping ? database_->writer(*table.mapping) : nullptr;
+      table.writer = registry_.open(relation, table.change ? &*table.change : nullptr, purpose);
       table.change.reset();
     }
     table.relation = relation.shared_from_this();
@@ -115,7 +113,7 @@ class Session {
       if (is_whole(change.after())) return table.writer->insert(change.after(), strictness);
       copy_again(table,
                  "a row came into the row filter without its TOASTed values; REPLICA IDENTITY FULL prevents this");
-    } else if (!identifies_its_row(change, *table.mapping)) {
+    } else if (!identifies_its_row(change, table.writer->mapping())) {
       copy_again(table,
                  "an update or delete does not say which row it means; the same replica identity on a "
                  "partitioned table and on each of its partitions prevents this");

@@ -17,7 +17,8 @@ TableRegistry::TableRegistry(Stream& stream, const MirrorOptions& options, Datab
   }
 }
 
-std::optional<Mapping> TableRegistry::open(const Relation& relation, const SchemaChange* change, Purpose purpose) {
+std::unique_ptr<TableWriter> TableRegistry::open(const Relation& relation, const SchemaChange* change,
+                                                 Purpose purpose) {
   const TableName& name = relation.table_name();
   const TableName target = options_.target_of(name);
   refuse_reserved(relation, target);
@@ -51,7 +52,7 @@ std::optional<Mapping> TableRegistry::open(const Relation& relation, const Schem
   } else if (record.needs_copy ? renamed : lost_rows) {
     copy_again(record.id, "the target lacks its rows");
   }
-  return awaits_copy || !complete ? std::nullopt : std::optional(table.mapping());
+  return awaits_copy || !complete ? nullptr : table.writer();
 }
 
 void TableRegistry::copy_again(RelationId table, std::string_view reason) {

@@ -20,9 +20,10 @@ class TableRegistry {
   /// Asks the stream for the copies that an earlier run was waiting for.
   TableRegistry(Stream& stream, const MirrorOptions& options, Database& database, Ledger& ledger, Catalog& source);
 
-  /// None if the table awaits a new copy, so that its changes are to be passed over. `change` is how the layout differs
+  /// Null if the table awaits a new copy, so that its changes are to be passed over. `change` is how the layout differs
   /// from the last, if that is known.
-  [[nodiscard]] std::optional<Mapping> open(const Relation& relation, const SchemaChange* change, Purpose purpose);
+  [[nodiscard]] std::unique_ptr<TableWriter> open(const Relation& relation, const SchemaChange* change,
+                                                  Purpose purpose);
 
   /// Has an open table copied again. It awaits that from now on, in later runs too.
   void copy_again(RelationId table, std::string_view reason);

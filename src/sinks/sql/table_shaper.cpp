@@ -109,8 +109,9 @@ void TableShaper::follow_retype(const SchemaChange& change, const SchemaChange::
   const std::string after = type_for(index);
 
   if (widens(retyped.before, retyped.after)) {
-    if (column->type == before && before != after) database_.retype_column(target_, name, after);
-    return;
+    if (column->type != before || before == after) return;
+    database_.retype_column(target_, name, after);
+    return inspect();
   }
   // The source has rewritten its values in a way that the stream does not show. Only the user can repeat that.
   const bool converted = before != after;
@@ -154,7 +155,7 @@ bool TableShaper::has_own_columns() const {
          std::count_if(relation_.columns().begin(), relation_.columns().end(), is_shared);
 }
 
-Mapping TableShaper::mapping() const {
+std::unique_ptr<TableWriter> TableShaper::writer() const {
   Mapping mapping{.relation = relation_.shared_from_this(), .target = target_, .written = {}, .match = {}};
   for (const std::uint16_t index : relation_.all_indexes()) {
     if (!find(relation_.columns()[index].name)->generated) mapping.written.push_back(index);
@@ -162,7 +163,7 @@ Mapping TableShaper::mapping() const {
   const std::optional<Indexes> key = best_key();
   mapping.unique = key.has_value();
   mapping.match = key.value_or(Indexes(relation_.key_indexes().begin(), relation_.key_indexes().end()));
-  return mapping;
+  return table_->make_writer(std::move(mapping));
 }
 
 /// The first of the target's keys whose columns every change brings.

@@ -27,7 +27,7 @@ class TableShaper {
   /// the mirror, and none if its rows are about to go. False if it has rows whose values only a new copy can supply.
   [[nodiscard]] bool alter(const SchemaChange* change, const std::optional<std::string>& earlier_mark);
 
-  [[nodiscard]] Mapping mapping() const;
+  [[nodiscard]] std::unique_ptr<TableWriter> writer() const;
 
   [[noreturn]] void conflict(std::string_view cause, std::string_view remedy) const;
 

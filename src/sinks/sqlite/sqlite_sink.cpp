@@ -63,6 +63,10 @@ class SqliteDatabase final : public sql::Database {
         key.nullable |= row[1] != "1";
       }
     }
+    found.make_writer = [this](sql::Mapping mapping) {
+      std::vector<Storage> storage = storage_for(*mapping.relation, mapping.target);
+      return std::make_unique<Writer>(connection_, queue_, std::move(mapping), std::move(storage));
+    };
     return found;
   }
 
@@ -97,11 +101,6 @@ class SqliteDatabase final : public sql::Database {
 
   /// Types that differ only in width have one type here.
   void retype_column(const TableName& /*table*/, const std::string& /*column*/, const std::string& /*type*/) override {}
-
-  std::unique_ptr<sql::TableWriter> writer(sql::Mapping mapping) override {
-    std::vector<Storage> storage = storage_for(*mapping.relation, mapping.target);
-    return std::make_unique<Writer>(connection_, queue_, std::move(mapping), std::move(storage));
-  }
 
  private:
   std::vector<Storage> storage_for(const Relation& relation, const TableName& table) {

@@ -49,23 +49,23 @@ Storage storage_in(const TableName& table, const Column& column, std::string_vie
                           quote(column.name), quote(table), declared));
 }
 
-Writer::Writer(Connection& connection, InsertQueue& queue, sql::Mapping mapping, std::vector<Storage> storage)
-    : connection_(connection),
+Writer::Writer(Connection& connection, InsertQueue& queue, sql::Mapping table, std::vector<Storage> storage)
+    : TableWriter(std::move(table)),
+      connection_(connection),
       queue_(queue),
-      mapping_(std::move(mapping)),
       storage_(std::move(storage)),
-      table_(quote(mapping_.target)),
-      update_all_{mapping_.written, {}} {
-  std::copy_if(mapping_.written.begin(), mapping_.written.end(), std::back_inserter(update_but_key_.columns),
-               [&](std::uint16_t column) { return !sql::contains(mapping_.match, column); });
+      table_(quote(mapping().target)),
+      update_all_{mapping().written, {}} {
+  std::copy_if(mapping().written.begin(), mapping().written.end(), std::back_inserter(update_but_key_.columns),
+               [&](std::uint16_t column) { return !sql::contains(mapping().match, column); });
 }
 
 void Writer::insert(const Row& row, Strictness strictness) {
   const bool displaces = strictness == Strictness::lenient;
-  if (displaces && !mapping_.match.empty()) remove(row, strictness);
+  if (displaces && !mapping().match.empty()) remove(row, strictness);
   std::shared_ptr<Inserter>& inserter = displaces ? replace_ : insert_;
   if (!inserter) {
-    inserter = std::make_shared<Inserter>(connection_, mapping_, storage_,
+    inserter = std::make_shared<Inserter>(connection_, mapping(), storage_,
                                           displaces ? Inserter::OnConflict::replace : Inserter::OnConflict::fail);
   }
   queue_.add(inserter, row);
@@ -74,10 +74,10 @@ void Writer::insert(const Row& row, Strictness strictness) {
 // The parameters are the old row's match, then the new values, then whether each is to stay as it is.
 void Writer::update(const Row& old, const Row& row, Strictness strictness) {
   queue_.run();
-  const bool same_key = std::all_of(mapping_.match.begin(), mapping_.match.end(),
+  const bool same_key = std::all_of(mapping().match.begin(), mapping().match.end(),
                                     [&](std::uint16_t column) { return same_value(old[column], row[column]); });
   auto& [columns, statement] = same_key && !update_but_key_.columns.empty() ? update_but_key_ : update_all_;
-  const int first_value = static_cast<int>(mapping_.match.size()) + 1;
+  const int first_value = static_cast<int>(mapping().match.size()) + 1;
   const int first_flag = first_value + static_cast<int>(columns.size());
   if (!statement) {
     std::vector<std::string> assignments;
@@ -88,7 +88,7 @@ void Writer::update(const Row& old, const Row& row, Strictness strictness) {
     }
     statement.emplace(connection_,
                       fmt::format("update or abort {} set {} where {}", table_, fmt::join(assignments, ", "), where()),
-                      mapping_.target);
+                      mapping().target);
   }
   bind(*statement, first_value, row, columns);
   for (int flag = first_flag; const std::uint16_t column : columns) {
@@ -99,21 +99,21 @@ void Writer::update(const Row& old, const Row& row, Strictness strictness) {
 
 void Writer::remove(const Row& old, Strictness strictness) {
   queue_.run();
-  if (!remove_) remove_.emplace(connection_, fmt::format("delete from {} where {}", table_, where()), mapping_.target);
+  if (!remove_) remove_.emplace(connection_, fmt::format("delete from {} where {}", table_, where()), mapping().target);
   run_on(*remove_, old, strictness);
 }
 
 void Writer::clear() {
   queue_.run();
-  Statement(connection_, "delete from " + table_, mapping_.target).run();
+  Statement(connection_, "delete from " + table_, mapping().target).run();
 }
 
 /// Finds one row by the first parameters. Where no key serves, it first makes an index that does.
 std::string Writer::where() {
   std::vector<std::string> tests;
-  for (const std::uint16_t column : mapping_.match) {
+  for (const std::uint16_t column : mapping().match) {
     tests.push_back(
-        fmt::format("{} is ?{}{}", name_of(column), tests.size() + 1, mapping_.unique ? "" : " collate binary"));
+        fmt::format("{} is ?{}{}", name_of(column), tests.size() + 1, mapping().unique ? "" : " collate binary"));
   }
   // A chain of ANDs may be only 1000 deep.
   while (tests.size() > 1) {
@@ -121,14 +121,14 @@ std::string Writer::where() {
     tests.erase(tests.begin(), tests.begin() + 2);
     tests.push_back(pair);
   }
-  if (mapping_.unique) return tests.at(0);
+  if (mapping().unique) return tests.at(0);
 
-  connection_.query(fmt::format("create index if not exists {} on {} ({})", match_index_of(mapping_.target), table_,
-                                quote(sql::names_of(*mapping_.relation, mapping_.match))));
+  connection_.query(fmt::format("create index if not exists {} on {} ({})", match_index_of(mapping().target), table_,
+                                quote(sql::names_of(*mapping().relation, mapping().match))));
   const sql::Rows rowid = connection_.query(
       "select column1 from (values ('rowid'), ('_rowid_'), ('oid')) "
       "where column1 not in (select lower(name) from pragma_table_xinfo($1))",
-      {mapping_.target.name});
+      {mapping().target.name});
   if (rowid.empty()) {
     throw Error(ErrorCode::schema_conflict,
                 fmt::format("{} has no key, and its columns hide every name of SQLite's rowid. Give it a key", table_));
@@ -136,15 +136,15 @@ std::string Writer::where() {
   return fmt::format("{0} = (select {0} from {1} where {2} limit 1)", rowid[0][0], table_, tests.at(0));
 }
 
-std::string Writer::name_of(std::uint16_t column) const { return quote(mapping_.relation->columns()[column].name); }
+std::string Writer::name_of(std::uint16_t column) const { return quote(mapping().relation->columns()[column].name); }
 
 void Writer::bind(Statement& statement, int first, const Row& row, const sql::Indexes& columns) const {
   for (const std::uint16_t column : columns) statement.bind(first++, row[column], storage_[column]);
 }
 
 void Writer::run_on(Statement& statement, const Row& old, Strictness strictness) const {
-  bind(statement, 1, old, mapping_.match);
-  if (!statement.run() && strictness == Strictness::exact) throw sql::drift(mapping_.target, sql::row_is_missing);
+  bind(statement, 1, old, mapping().match);
+  if (!statement.run() && strictness == Strictness::exact) throw sql::drift(mapping().target, sql::row_is_missing);
 }
 
 }  // namespace spillway::sqlite
