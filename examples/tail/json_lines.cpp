@@ -14,6 +14,8 @@
 namespace {
 
 constexpr std::size_t buffer_size = 512 * spillway::KiB;
+/// Linux caches each write in one run of pages, and long runs are slow to come by in a virtual machine.
+constexpr std::size_t longest_write = 64 * spillway::KiB;
 
 [[noreturn]] void output_failed() {
   if (errno == EPIPE) throw OutputClosed();
@@ -72,7 +74,10 @@ void JsonLines::await_printer() {
 
 void JsonLines::print(std::string& lines) const {
   if (on_terminal_) lines.insert(0, cli::wipe_line);
-  if (std::fwrite(lines.data(), 1, lines.size(), stdout) != lines.size()) output_failed();
+  for (std::size_t at = 0; at < lines.size(); at += longest_write) {
+    const std::string_view part = std::string_view(lines).substr(at, longest_write);
+    if (std::fwrite(part.data(), 1, part.size(), stdout) != part.size()) output_failed();
+  }
   lines.clear();
   if (lines.capacity() > 4 * buffer_size) lines.shrink_to_fit();  // after a huge value
 }

@@ -127,34 +127,32 @@ void Shortcut::switch_to_upcoming() {
 }
 
 void Shortcut::finish_current() {
+  // Where a piece was too short, a whole stretch may do.
+  const From too_short = current_->stretch().is_piece ? From::pieces : From::bulk;
   const bool is_last = reader_.until && current_end_ >= *reader_.until;
-  if (!is_last && progress::BulkPolicy::was_wasted(current_->bytes_read(), assembler_.streamed_bytes())) {
+  if (!is_last && progress::BulkPolicy::was_wasted(current_->flow().bytes, assembler_.streamed_bytes())) {
     // The position stays put: a walsender that starts inside a transaction puts its beginning on the server's disk.
-    return give_up_on_length("a transaction is too large for it");
+    return give_up("a transaction is too large for it", too_short);
   }
-  if (upcoming_ && policy_.is_a_trickle(current_->bytes_read())) {
+  if (upcoming_ && policy_.is_a_trickle(current_->flow().bytes)) {
     // It may lie inside a transaction that the server holds back, which every further fetch would decode again.
-    return give_up_on_length("it brings next to nothing");
+    return give_up("it brings next to nothing", too_short);
   }
   assembler_.reach(current_end_);
+  reader_.flow = current_->flow();
   current_.reset();
 }
 
-void Shortcut::abstain(std::string_view reason) {
+void Shortcut::abstain(std::string_view reason, From what) {
   run_.shared.log.info("not catching up in bulk: {}", reason);
-  run_.no_bulk_before = Lsn(assembler_.outbox().position().value() + policy_.leg());
+  Lsn& until = what == From::pieces ? run_.no_pieces_before : run_.no_bulk_before;
+  until = Lsn(assembler_.outbox().position().value() + policy_.leg());
 }
 
-void Shortcut::give_up(std::string_view reason) {
-  abstain(reason);
+void Shortcut::give_up(std::string_view reason, From what) {
+  abstain(reason, what);
   current_.reset();
   upcoming_.reset();
-}
-
-void Shortcut::give_up_on_length(std::string_view reason) {
-  const bool was_piece = current_->stretch().is_piece;
-  give_up(reason);
-  if (was_piece) run_.no_pieces_before = std::exchange(run_.no_bulk_before, Lsn());
 }
 
 Backlog Shortcut::backlog_of(const std::string& slot, std::span<const Xid> must_be_over) {

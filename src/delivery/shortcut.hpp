@@ -48,16 +48,16 @@ class Shortcut {
   [[nodiscard]] bool left_wal_behind() const noexcept { return left_wal_behind_; }
 
  private:
+  enum class From : bool { bulk, pieces };
+
   void consider(Instant now, std::optional<Lsn> barrier, Flow flow);
   void launch(const std::string& slot, const std::optional<Stretch>& stretch);
   void switch_to_upcoming();
   void finish_current();
-  /// Starts no new chain for a leg.
-  void abstain(std::string_view reason);
+  /// For a leg, starts no new chain, or none of pieces.
+  void abstain(std::string_view reason, From what = From::bulk);
   /// Also drops the fetches.
-  void give_up(std::string_view reason);
-  /// As `give_up`, but after a piece the next chain may try a whole stretch.
-  void give_up_on_length(std::string_view reason);
+  void give_up(std::string_view reason, From what = From::bulk);
   [[nodiscard]] Backlog backlog_of(const std::string& slot, std::span<const Xid> must_be_over = {});
 
   Run& run_;
@@ -69,7 +69,7 @@ class Shortcut {
   progress::BulkPolicy policy_;
 
   Backlog backlog_;                      ///< Of the held slot, when last asked.
-  progress::BulkPolicy::Reader reader_;  ///< As it was then.
+  progress::BulkPolicy::Reader reader_;  ///< As it was then, but with the flow of the last fetch.
   Instant next_look_{};
 
   std::unique_ptr<source::Fetch> current_;

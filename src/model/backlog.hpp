@@ -23,11 +23,15 @@ struct Stretch {
   bool is_piece = false;  ///< It is shorter than the limits require, so that the sink can start on it sooner.
 };
 
-/// The messages that a walsender has sent without running out of WAL.
+/// The messages that the server has sent without running out of WAL.
 struct Flow {
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
 
+  void add(std::uint64_t message_size) noexcept {
+    ++messages;
+    bytes += message_size;
+  }
   [[nodiscard]] std::uint64_t mean_size() const noexcept { return messages == 0 ? 0 : bytes / messages; }
 };
 

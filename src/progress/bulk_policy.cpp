@@ -13,6 +13,9 @@ constexpr std::uint64_t large_message = 768;
 constexpr std::uint64_t row_overhead = 48;
 /// Rereading more than so many stretches for each one fetched eats up the gain.
 constexpr std::uint64_t most_stretches_reread = 3;
+/// But a walsender that takes over must reread it all too, and is four times as slow at that. So a backlog that ends
+/// within so many stretches of the restart position is finished.
+constexpr std::uint64_t most_stretches_to_finish = 8;
 /// Any more lose to rereading what they gain.
 constexpr std::uint64_t pieces = 3;
 
@@ -54,6 +57,7 @@ std::optional<Stretch> BulkPolicy::next(const Reader& reader, const Backlog& fet
   const Lsn end = goal(reader, fetched.wal_end);
   const bool spares_a_walsender = end == reader.until;
   const bool pays = pays_to_go_on(fetched.restart, from, end);
+  if (reader.flow.mean_size() >= 2 * large_message) return std::nullopt;
   if (distance(reader.position, from) >= leg() || !(pays || spares_a_walsender)) return std::nullopt;
   return stretch(from, reader, fetched);
 }
@@ -66,7 +70,9 @@ std::optional<Stretch> BulkPolicy::stretch(Lsn from, const Reader& reader, const
   const std::uint64_t limit = backlog.file_limit;
   const Lsn end = goal(reader, backlog.wal_end);
   const std::uint64_t length = std::min(distance(from, end), limit);
-  if (length == 0 || distance(backlog.restart, from) > most_stretches_reread * limit) return std::nullopt;
+  const bool rereading_pays = distance(backlog.restart, from) <= most_stretches_reread * limit ||
+                              distance(backlog.restart, end) <= most_stretches_to_finish * limit;
+  if (length == 0 || !rereading_pays) return std::nullopt;
   const std::uint64_t messages = 1 + limit / 4 * 3 / (reader.flow.mean_size() + row_overhead);
 
   const std::uint64_t piece = std::max(distance(reader.position, end) / pieces, smallest_backlog());

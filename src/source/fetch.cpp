@@ -77,7 +77,7 @@ Packet Fetch::next() {
     return {};
   }
   const std::string_view message = unread_.bytes(unread_.int32());
-  bytes_read_ += message.size();
+  flow_.add(message.size());
   return {.kind = Packet::Kind::message, .message = message, .sent_at = asked_at_};
 }
 

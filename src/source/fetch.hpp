@@ -31,7 +31,8 @@ class Fetch {
   /// The copy, which lasts as long as this.
   [[nodiscard]] const std::string& slot() const noexcept { return slot_; }
   [[nodiscard]] const Stretch& stretch() const noexcept { return stretch_; }
-  [[nodiscard]] std::uint64_t bytes_read() const noexcept { return bytes_read_; }
+  /// What `next` has given.
+  [[nodiscard]] Flow flow() const noexcept { return flow_; }
   [[nodiscard]] Instant expiry() const noexcept { return expiry_; }
   [[nodiscard]] std::int32_t pid() const noexcept { return connection_.pid(); }
   [[nodiscard]] int socket() const noexcept { return connection_.socket(); }
@@ -50,7 +51,7 @@ class Fetch {
   Timestamp asked_at_ = wall_clock();
   Stage stage_ = Stage::asked;
   pgoutput::WireReader unread_{{}};
-  std::uint64_t bytes_read_ = 0;
+  Flow flow_;
 };
 
 }  // namespace spillway::source

@@ -20,8 +20,7 @@ class Pacer {
   explicit Pacer(Link link) noexcept;
 
   void on_message(std::size_t bytes) noexcept {
-    ++since_keepalive_.messages;
-    since_keepalive_.bytes += bytes;
+    since_keepalive_.add(bytes);
     burst_bytes_ += bytes;
     typical_size_ += (static_cast<double>(bytes) - typical_size_) / 64;
   }

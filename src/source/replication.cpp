@@ -14,12 +14,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// Until a process has freed one large block, glibc returns freed memory to the kernel at once: see M_MMAP_THRESHOLD in
+// mallopt(3). A walsender would then fault in new pages for every large value, which takes as long as decoding it. The
+// series keeps the planner from making a second copy.
+constexpr std::string_view keep_freed_memory_sql =
+    "SELECT octet_length(repeat(repeat(' ', 1024), kib)) FROM generate_series(8192, 8192) AS kib;";
+
 /// Gives the timeout, and fixes it at that value so that a reload cannot shorten it under our timers.
 std::chrono::milliseconds prepare(Connection& connection, const ReplicationRequest& request) {
-  constexpr std::string_view sql = R"({}
+  constexpr std::string_view sql = R"({} {}
     SELECT value, set_config(name, value, false)
     FROM pg_settings, coalesce(nullif(setting, '0'), '60000') AS value WHERE name = 'wal_sender_timeout')";
-  return std::chrono::milliseconds(connection.query(fmt::format(sql, request.tuning_sql())).begin().number<int>());
+  const Result timeout = connection.query(fmt::format(sql, keep_freed_memory_sql, request.tuning_sql()));
+  return std::chrono::milliseconds(timeout.begin().number<int>());
 }
 
 std::string start_command(const ReplicationRequest& request) {

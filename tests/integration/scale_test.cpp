@@ -6,6 +6,8 @@
 #include <ctime>
 #include <fstream>
 #include <iostream>
+#include <iterator>
+#include <sstream>
 #include <utility>
 
 #include <spillway/convert.hpp>
@@ -162,6 +164,28 @@ TEST_F(Scale, OneValueOfTwoHundredMegabytes) {
   EXPECT_EQ(tally.bytes, size);
   // libpq's input buffer never shrinks.
   EXPECT_TRUE(!memory_can_be_measured() || process_memory("VmRSS") <= memory_before + overhead + size);
+}
+
+TEST(LargeValues, DoNotCostTheWalsenderNewPagesEachTime) {
+  Cluster cluster;  // so that there is one walsender
+  Scene scene(cluster);
+  constexpr std::uint64_t values = 40;
+  constexpr std::uint64_t pages_each = 128;
+  scene.db.exec(R"(alter table t alter v set storage external)");
+  scene.db.exec(
+      R"(do $$ begin for id in 1..40 loop insert into t values (id, repeat('x', 128 * 4096)); commit; end loop; end $$)");
+  Tally tally;
+  tally.gate.open();
+  Background run(scene.options, tally);
+  ASSERT_TRUE(run.catches_up(scene.db));
+
+  // The count of minor faults is the eighth field after the program's name.
+  const std::string stat = read_file("/proc/" + scene.db.value("select pid from pg_stat_replication") + "/stat");
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  const std::vector<std::string> numbers(std::istream_iterator<std::string>(fields), {});
+  run.stop();
+  EXPECT_EQ(tally.bytes, values * pages_each * 4096);
+  EXPECT_LT(std::stoull(numbers.at(7)), values * pages_each);
 }
 
 }  // namespace

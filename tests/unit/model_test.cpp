@@ -118,12 +118,15 @@ TEST(Pacing, PausesBrieflyAndOnlyWhereItHelps) {
   Pacer local(Link::unix_socket);
   EXPECT_LE(pause_after(local, 5000, 100, 10s), 200us);
   EXPECT_EQ(pause_after(local, 500, KiB, 10s), 0us) << "messages that would soon fill the socket";
+  EXPECT_EQ(pause_after(local, 10, MiB, 10s), 0us) << "messages that it cannot hold";
 
   Pacer distant(Link::distant);
   EXPECT_EQ(pause_after(distant, 5000, 100, 10s), 0us);
 
   Pacer near(Link::near);
   EXPECT_LE(pause_after(near, 10, MiB, 10s), 1ms) << "large messages";
+  for (int i = 0; i < 20; ++i) static_cast<void>(pause_after(near, 10, MiB, 10s));
+  EXPECT_LT(pause_after(near, 10, MiB, 10s), 100us) << "large messages that come fast";
   for (int i = 0; i < 50; ++i) ASSERT_LE(pause_after(near, 500, 100, 10s), 20ms);
   const auto longest = pause_after(near, 500, 100, 10s);
   EXPECT_LT(pause_after(near, 10'000, KiB, 10s), longest) << "after a burst that may have stopped the server";

@@ -340,6 +340,8 @@ TEST(BulkPolicy, GoesOnWhileItPaysAndForOneLeg) {
   BulkPolicy::Reader reader{.position = mib(0), .flow = small_messages};
   EXPECT_EQ(bulk.next(reader, backlog(1500, 2000, 9000)).value().from, mib(2000));
   EXPECT_FALSE(bulk.next(reader, backlog(0, 2000, 9000)));
+  EXPECT_TRUE(bulk.next(reader, backlog(0, 2000, 3000))) << "a walsender would reread as much";
+  EXPECT_FALSE(bulk.next({.flow = {.messages = 100, .bytes = 10 * MiB}}, backlog(1500, 2000, 9000)));
   EXPECT_FALSE(bulk.next(reader, backlog(4000, 4100, 9000)));
   EXPECT_FALSE(bulk.next(reader, backlog(1500, 2000, 2050)));
   reader.until = mib(2001);
