@@ -159,7 +159,7 @@ Backlog Shortcut::backlog_of(const std::string& slot, std::span<const Xid> must_
   return source::find_backlog(side_, {.held_slot = run_.options.slot,
                                       .holder = walsender_.pid(),
                                       .slot = slot,
-                                      .file_limit = policy_.file_limit(),
+                                      .file_limit = policy_.file_limit(reader_),
                                       .extra_retention = policy_.leg(),
                                       .must_be_over = must_be_over});
 }

@@ -35,10 +35,10 @@ bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept 
   const std::uint64_t to_go = distance(reader.position, goal(reader, wal_end));
   // Short pieces hide half of the copy, and are in no danger of outgrowing their files.
   const std::uint64_t too_large =
-      reader.takes_pieces() && to_go <= file_limit() / 2 ? 2 * large_message : large_message;
+      reader.takes_pieces() && to_go <= file_limit(reader) / 2 ? 2 * large_message : large_message;
   if (reader.flow.mean_size() >= too_large || reader.open_bytes > smallest_backlog()) return false;
   // A streamed transaction may be as long as the whole backlog.
-  return reader.open_bytes == 0 || to_go <= file_limit();
+  return reader.open_bytes == 0 || to_go <= file_limit(reader);
 }
 
 std::optional<Stretch> BulkPolicy::first(const Reader& reader, const Backlog& backlog) const noexcept {
@@ -53,11 +53,11 @@ std::optional<Stretch> BulkPolicy::first(const Reader& reader, const Backlog& ba
 }
 
 std::optional<Stretch> BulkPolicy::next(const Reader& reader, const Backlog& fetched) const noexcept {
+  if (reader.open_bytes > 0 || reader.flow.mean_size() >= 2 * large_message) return std::nullopt;
   const Lsn from = fetched.confirmed;
   const Lsn end = goal(reader, fetched.wal_end);
   const bool spares_a_walsender = end == reader.until;
   const bool pays = pays_to_go_on(fetched.restart, from, end);
-  if (reader.flow.mean_size() >= 2 * large_message) return std::nullopt;
   if (distance(reader.position, from) >= leg() || !(pays || spares_a_walsender)) return std::nullopt;
   return stretch(from, reader, fetched);
 }

@@ -17,8 +17,6 @@ class BulkPolicy {
   /// All sizes follow from `Options::max_bulk_bytes`.
   explicit BulkPolicy(std::uint64_t max_bulk_bytes) noexcept : budget_(max_bulk_bytes) {}
 
-  /// The server makes one file while we read another.
-  [[nodiscard]] std::uint64_t file_limit() const noexcept { return budget_ / 2; }
   /// How much WAL the slot may go on retaining before a walsender takes over. Also the respite after a failure.
   [[nodiscard]] std::uint64_t leg() const noexcept { return 4 * budget_; }
 
@@ -33,12 +31,18 @@ class BulkPolicy {
     [[nodiscard]] bool takes_pieces() const noexcept { return wants_pieces && open_bytes == 0; }
   };
 
+  /// The server makes one file while we read another, but an open transaction comes in a single fetch.
+  [[nodiscard]] std::uint64_t file_limit(const Reader& reader) const noexcept {
+    return reader.open_bytes > 0 ? budget_ : budget_ / 2;
+  }
+
   /// Whether to ask the server at all. `wal_end` may be out of date.
   [[nodiscard]] bool is_promising(const Reader& reader, Lsn wal_end) const noexcept;
 
   [[nodiscard]] std::optional<Stretch> first(const Reader& reader, const Backlog& backlog) const noexcept;
 
-  /// `fetched` describes the copy of the slot that the last fetch has moved, and `reader` is as it was for the first.
+  /// `fetched` describes the copy of the slot that the last fetch has moved. But for its flow, `reader` is as it was
+  /// for the first.
   [[nodiscard]] std::optional<Stretch> next(const Reader& reader, const Backlog& fetched) const noexcept;
 
   /// Whether a fetch has run into a transaction that no fetch can hold.

@@ -26,6 +26,17 @@ void fill_slowly(Sql& db, int first, int last) {
   std::this_thread::sleep_for(60ms);  // to count as behind
 }
 
+/// Needs `log_temp_files`.
+std::uint64_t largest_temporary_file(const Cluster& cluster) {
+  const std::string log = cluster.log();
+  const std::regex file(R"(temporary file: .* size (\d+))");
+  std::uint64_t largest = 0;
+  for (std::sregex_iterator match(log.begin(), log.end(), file); match != std::sregex_iterator(); ++match) {
+    largest = std::max<std::uint64_t>(largest, std::stoull((*match)[1]));
+  }
+  return largest;
+}
+
 /// Limits under which `rows` take several fetches.
 struct BulkScene : Scene {
   explicit BulkScene(Cluster& cluster = Cluster::shared()) : Scene(cluster) { options.max_bulk_bytes = 3 * MiB; }
@@ -125,7 +136,7 @@ TEST(Bulk, TakesOneLargeTransactionOnlyIfItHasCommittedAndFits) {
   EXPECT_EQ(scene.drain(), filled(1, rows));
 
   int last = rows;
-  for (const auto& [limit, fetches] : {std::pair(64 * MiB, 1U), std::pair(8 * MiB, 0U)}) {
+  for (const auto& [limit, fetches] : {std::pair(64 * MiB, 1U), std::pair(4 * MiB, 0U)}) {
     scene.options.max_bulk_bytes = limit;
     scene.db.exec("select pg_drop_replication_slot('s'); checkpoint");
     scene.db.create_slot("s");
@@ -135,6 +146,36 @@ TEST(Bulk, TakesOneLargeTransactionOnlyIfItHasCommittedAndFits) {
     EXPECT_EQ(scene.stats.bulk_fetches, fetches);
     last += rows;
   }
+}
+
+TEST(Bulk, GivesALoneTransactionTheWholeBudget) {
+  Cluster cluster({.settings = {{"log_temp_files", "0"}, {"work_mem", "64kB"}}});
+  BulkScene scene(cluster);
+  scene.stream_eagerly();
+  scene.options.max_bulk_bytes = 48 * MiB;
+  scene.db.exec(fill(1, 4 * rows + 10'000));
+  std::this_thread::sleep_for(60ms);
+  EXPECT_EQ(scene.drain(), filled(1, 4 * rows + 10'000));
+  EXPECT_EQ(scene.stats.bulk_fetches, 1U) << scene.log.text();
+  EXPECT_GT(largest_temporary_file(cluster), scene.options.max_bulk_bytes / 2);
+  EXPECT_LE(largest_temporary_file(cluster), scene.options.max_bulk_bytes);
+}
+
+TEST(Bulk, AStopWhileWalIsFreedLeavesNoQueryBehind) {
+  BulkScene scene;
+  // A stand-in for long rereading, which the server does not give up just because its client has gone.
+  scene.db.exec(R"(set allow_system_table_mods = on;
+    alter function pg_replication_slot_advance rename to advance;
+    create function pg_catalog.pg_replication_slot_advance(name, pg_lsn) returns void language sql
+      set client_connection_check_interval = 0 as 'select pg_sleep(60)')");
+  fill_slowly(scene.db, 1, rows);
+  const auto is_freeing = [&] {
+    return scene.db.value("select count(*) from pg_stat_activity where wait_event = 'PgSleep'") == "1";
+  };
+  Background run = scene.start();
+  ASSERT_TRUE(wait_until(is_freeing));
+  run.stop();
+  EXPECT_TRUE(wait_until([&] { return !is_freeing(); }));
 }
 
 TEST(Bulk, TakesATransactionThatOutgrowsAPieceInOneStretch) {
@@ -165,12 +206,7 @@ TEST(Bulk, KeepsToItsBoundWhenATransactionIsTooLarge) {
       EXPECT_EQ(std::to_string(scene.drain().size()), scene.db.value("select count(*) from t"));
       ASSERT_TRUE(scene.has_only_its_slot());
 
-      const std::string log = cluster.log();
-      const std::regex file(R"(temporary file: .* size (\d+))");
-      std::uint64_t largest = 0;
-      for (std::sregex_iterator match(log.begin(), log.end(), file); match != std::sregex_iterator(); ++match) {
-        largest = std::max<std::uint64_t>(largest, std::stoull((*match)[1]));
-      }
+      const std::uint64_t largest = largest_temporary_file(cluster);
       EXPECT_GT(largest, 0U);
       EXPECT_LE(largest, scene.options.max_bulk_bytes / 2);
     }

@@ -178,16 +178,16 @@ TEST_F(Kafka, GivesEachOfManyRecordsItsOwnIdAndTheTimeOfSending) {
 }
 
 TEST_F(Kafka, KeepsEachOfManyTopicsInOrder) {
-  constexpr int tables = 300;
-  for (int n = 1; n <= tables; ++n) cluster.create_topic(topic("t" + std::to_string(n)), 1);
+  const auto sampled = {"t1", "t40", "t250", "t300"};  // The broker creates the others.
+  for (const char* table : sampled) cluster.create_topic(topic(table), 1);
   source.exec(R"(do $$ begin for n in 1..300 loop execute format('create table t%s(id int primary key)', n); end loop;
                    for id in 1..3 loop
                      for n in 1..300 loop execute format('insert into t%s values (%s)', n, id); end loop;
                    end loop; end $$)");
   sink.max_buffered_bytes = 100'000;
   catch_up();
-  for (int n = 1; n <= tables; n += 32) {
-    EXPECT_THAT(lines(topic("t" + std::to_string(n))),
+  for (const char* table : sampled) {
+    EXPECT_THAT(lines(topic(table)),
                 ElementsAre(StartsWith(R"({"id":1})"), StartsWith(R"({"id":2})"), StartsWith(R"({"id":3})")));
   }
 }

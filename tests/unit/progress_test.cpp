@@ -293,7 +293,7 @@ const BulkPolicy bulk(1 * GiB);
 const Flow small_messages{.messages = 10'000, .bytes = 2'080'000};
 
 Backlog backlog(std::uint64_t restart, std::uint64_t confirmed, std::uint64_t end) {
-  return {mib(restart), mib(confirmed), mib(end), bulk.file_limit()};
+  return {mib(restart), mib(confirmed), mib(end), bulk.file_limit({})};
 }
 
 TEST(BulkPolicy, LooksOnlyAfterManySmallMessages) {
@@ -309,11 +309,13 @@ TEST(BulkPolicy, LooksOnlyAfterManySmallMessages) {
 
 TEST(BulkPolicy, TakesOverAnOpenTransactionOnlyEarlyAndToItsEnd) {
   const BulkPolicy::Reader reader{.position = mib(10), .flow = small_messages, .open_bytes = 2 * MiB};
-  EXPECT_TRUE(bulk.is_promising(reader, mib(500)));
-  EXPECT_FALSE(bulk.is_promising(reader, mib(600)));
+  EXPECT_TRUE(bulk.is_promising(reader, mib(1000)));
+  EXPECT_FALSE(bulk.is_promising(reader, mib(1100)));
   EXPECT_FALSE(bulk.is_promising({.flow = small_messages, .open_bytes = 100 * MiB}, mib(500)));
   EXPECT_EQ(bulk.first(reader, backlog(10, 10, 500)).value().messages, 0U);
-  EXPECT_FALSE(bulk.first(reader, backlog(10, 10, 600)));
+  EXPECT_FALSE(bulk.first(reader, backlog(10, 10, 600))) << "where the server has a lower limit";
+  EXPECT_TRUE(bulk.first(reader, {mib(10), mib(10), mib(1000), bulk.file_limit(reader)}));
+  EXPECT_FALSE(bulk.next(reader, backlog(10, 500, 1000))) << "its file may take the whole budget";
 }
 
 // Otherwise each walsender's rereading would make the backlog for the next fetch.
@@ -353,7 +355,7 @@ TEST(BulkPolicy, CutsIntoPiecesOnlyWhatIsWorthIt) {
     reader.flow = small_messages;
     reader.wants_pieces = true;
     std::vector<std::uint64_t> ends;
-    Backlog left{mib(restart), reader.position, mib(end), bulk.file_limit()};
+    Backlog left{mib(restart), reader.position, mib(end), bulk.file_limit({})};
     for (auto stretch = bulk.first(reader, left); stretch; stretch = bulk.next(reader, left)) {
       ends.push_back((left.confirmed = stretch->to).value() / MiB);
     }
@@ -369,7 +371,7 @@ TEST(BulkPolicy, CutsIntoPiecesOnlyWhatIsWorthIt) {
 }
 
 TEST(BulkPolicy, StaysClearOfARecordThatIsOnlyPartlyFlushed) {
-  const Backlog cut_at_a_page{mib(0), mib(0), Lsn(100 * MiB), bulk.file_limit()};
+  const Backlog cut_at_a_page{mib(0), mib(0), Lsn(100 * MiB), bulk.file_limit({})};
   EXPECT_LT(bulk.first({.position = mib(0), .flow = small_messages}, cut_at_a_page).value().to, Lsn(100 * MiB - 8192));
 }
 
