@@ -16,11 +16,12 @@ from workloads import ORIGIN_SLOT
 # The size and a hash of the contents of every table but the sink's own.
 FINGERPRINT = r"""select format('select %L, count(*), sum(hashtext(r::text)) from %I r', tablename, tablename)
                   from pg_tables where schemaname = 'public' and tablename !~ 'spillway' order by tablename \gexec"""
+# Gives a query for each table, which SQLite can run too: its size, and the sum of all its integers.
+TOTALS_QUERIES = """select format('select count(*), coalesce(sum(cast(0 as bigint) + %s), 0) from %I;',
+                                  string_agg(format('coalesce(%I, 0)', column_name), ' + '), table_name)
+                    from information_schema.columns where table_schema = 'public' and data_type in ('integer', 'bigint')
+                    group by table_name"""
 COPY_FLAGS = ("--create-slot", "--snapshot", "--until", "now")
-
-
-def sqlite_tables(database):
-    return [name for name, in database.execute("select name from sqlite_schema where type = 'table'")]
 
 
 @dataclasses.dataclass
@@ -37,9 +38,9 @@ class Seeds:
         with server.slot():
             run(ours("spillway-mirror", link, "--to", f"sqlite:{path}", *COPY_FLAGS))
         with contextlib.closing(sqlite3.connect(path)) as database:
-            for table in sqlite_tables(database):
-                if "spillway" in table:
-                    database.execute(f"drop table {table}")
+            own_tables = "select name from sqlite_schema where type = 'table' and name like 'spillway%'"
+            for table, in database.execute(own_tables).fetchall():
+                database.execute(f"drop table {table}")
         return Seeds(server.dump(), path)
 
 
@@ -92,10 +93,10 @@ class Mirrors:
         shutil.copy(self.seeds.sqlite, path)
         os.sync()  # Or the run would pay for writing the copy to disk.
         figures = self._mirror(f"sqlite:{path}")
+        queries = self.readers.server.sql(TOTALS_QUERIES)
         with contextlib.closing(sqlite3.connect(path)) as database:
-            rows = sum(database.execute(f"select count(*) from {table}").fetchone()[0]
-                       for table in sqlite_tables(database) if "spillway" not in table)
-        expect_rows(rows, sum(int(line.split("|")[1]) for line in self.readers.server.sql(FINGERPRINT).splitlines()))
+            totals = ["{}|{}".format(*database.execute(query).fetchone()) for query in queries.splitlines()]
+        expect(totals and totals == self.readers.server.sql(queries).splitlines(), "the copy differs")
         for file in path.parent.glob(path.name + "*"):
             file.unlink()
         return figures

@@ -60,10 +60,15 @@ def _spread_over_tables(count):
     return repeat(-(-count // 10), f"execute format($sql${statement}$sql$, i % 1000) using i; commit")
 
 
+def _large_values(size, length):
+    """A megabyte in each transaction."""
+    table = "create table t (id bigint primary key, body text); alter table t alter body set storage external"
+    row = f"g, repeat(md5(g::text), {length // 32})"
+    return in_sql(size, lambda _: table, lambda count: inserts(count, 1_000_000 // length, row))
+
+
 _WIDE_TABLE = "create table t (id bigint primary key" + "".join(f", c{n} int" for n in range(99)) + ")"
 _WIDE_ROW = ", ".join(f"g + {n}" for n in range(100))
-_LARGE_TABLE = "create table t (id bigint primary key, body text); alter table t alter body set storage external"
-_LARGE_ROW = "g, repeat(md5(g::text), 3125)"
 _FULL_TABLE = TABLE + "alter table t replica identity full;"
 
 WORKLOADS = {
@@ -75,7 +80,8 @@ WORKLOADS = {
     "full-updates": in_sql(400_000, lambda count: _FULL_TABLE + inserts(count, count),
                            lambda count: in_commits(count, 500, "update t set n = n + 1 from {rows} where id = g")),
     "100-columns": in_sql(150_000, lambda _: _WIDE_TABLE, lambda count: inserts(count, 500, _WIDE_ROW)),
-    "100kB-values": in_sql(5_000, lambda _: _LARGE_TABLE, lambda count: inserts(count, 10, _LARGE_ROW)),
+    "100kB-values": _large_values(5_000, 100_000),
+    "500kB-values": _large_values(1_000, 500_000),
     "1000-tables": in_sql(500_000, lambda _: many_tables(1000), _spread_over_tables),
     "savepoints": in_sql(300_000, lambda _: TABLE, _savepoints),
 }
