@@ -120,7 +120,7 @@ void refuse_flags(const CLI::App& group) {
   }
 }
 
-/// What follows `kafka://`.
+/// What follows `kafka://`. A URI could hold more than brokers, and a password must not reach a log.
 std::string brokers_from(std::string address) {
   if (address.ends_with('/')) address.pop_back();
   if (address.find_first_of("@/?") == std::string::npos) return address;

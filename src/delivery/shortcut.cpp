@@ -82,8 +82,8 @@ void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
   // Any other barrier is a snapshot's, which a new walsender would undo.
   if (now < next_look_ || flow.bytes == 0 || barrier != run_.end()) return;
   reader_ = {assembler_.outbox().position(), barrier, flow, assembler_.streamed_bytes(), assembler_.decoded_to()};
-  // On a distant link, each connection takes long to get up to speed.
-  reader_.wants_pieces = link_ != source::Link::distant && reader_.position >= run_.no_pieces_before;
+  reader_.wants_pieces = reader_.position >= run_.no_pieces_before;
+  reader_.is_distant = link_ == source::Link::distant;
   const bool sink_keeps_up =
       run_.shared.gauges.batches.used() == 0 || run_.shared.gauges.memory.used() < run_.options.max_inflight_lag / 2;
   if (!sink_keeps_up || reader_.position < run_.no_bulk_before || !policy_.is_promising(reader_, backlog_.wal_end)) {
@@ -94,7 +94,7 @@ void Shortcut::consider(Instant now, std::optional<Lsn> barrier, Flow flow) {
   const std::optional<Stretch> first = policy_.first(reader_, backlog_);
   // An open transaction will come again whole, and a piece soon. On a distant link, the window that reading opens would
   // let a walsender go on sending long after we have turned away.
-  walsender_helps_ = link_ != source::Link::distant && reader_.open_bytes == 0 && first && !first->is_piece;
+  walsender_helps_ = !reader_.is_distant && reader_.open_bytes == 0 && first && !first->is_piece;
   launch(run_.options.slot, first);
 }
 
@@ -128,29 +128,29 @@ void Shortcut::switch_to_upcoming() {
 
 void Shortcut::finish_current() {
   // Where a piece was too short, a whole stretch may do.
-  const From too_short = current_->stretch().is_piece ? From::pieces : From::bulk;
+  const Ban ban = current_->stretch().is_piece ? Ban::pieces : Ban::bulk;
   const bool is_last = reader_.until && current_end_ >= *reader_.until;
   if (!is_last && progress::BulkPolicy::was_wasted(current_->flow().bytes, assembler_.streamed_bytes())) {
     // The position stays put: a walsender that starts inside a transaction puts its beginning on the server's disk.
-    return give_up("a transaction is too large for it", too_short);
+    return give_up("a transaction is too large for it", ban);
   }
   if (upcoming_ && policy_.is_a_trickle(current_->flow().bytes)) {
     // It may lie inside a transaction that the server holds back, which every further fetch would decode again.
-    return give_up("it brings next to nothing", too_short);
+    return give_up("it brings next to nothing", ban);
   }
   assembler_.reach(current_end_);
   reader_.flow = current_->flow();
   current_.reset();
 }
 
-void Shortcut::abstain(std::string_view reason, From what) {
+void Shortcut::abstain(std::string_view reason, Ban ban) {
   run_.shared.log.info("not catching up in bulk: {}", reason);
-  Lsn& until = what == From::pieces ? run_.no_pieces_before : run_.no_bulk_before;
+  Lsn& until = ban == Ban::pieces ? run_.no_pieces_before : run_.no_bulk_before;
   until = Lsn(assembler_.outbox().position().value() + policy_.leg());
 }
 
-void Shortcut::give_up(std::string_view reason, From what) {
-  abstain(reason, what);
+void Shortcut::give_up(std::string_view reason, Ban ban) {
+  abstain(reason, ban);
   current_.reset();
   upcoming_.reset();
 }

@@ -48,16 +48,16 @@ class Shortcut {
   [[nodiscard]] bool left_wal_behind() const noexcept { return left_wal_behind_; }
 
  private:
-  enum class From : bool { bulk, pieces };
+  enum class Ban : bool { bulk, pieces };
 
   void consider(Instant now, std::optional<Lsn> barrier, Flow flow);
   void launch(const std::string& slot, const std::optional<Stretch>& stretch);
   void switch_to_upcoming();
   void finish_current();
   /// For a leg, starts no new chain, or none of pieces.
-  void abstain(std::string_view reason, From what = From::bulk);
+  void abstain(std::string_view reason, Ban ban = Ban::bulk);
   /// Also drops the fetches.
-  void give_up(std::string_view reason, From what = From::bulk);
+  void give_up(std::string_view reason, Ban ban = Ban::bulk);
   [[nodiscard]] Backlog backlog_of(const std::string& slot, std::span<const Xid> must_be_over = {});
 
   Run& run_;

@@ -18,7 +18,7 @@ struct Backlog {
 struct Stretch {
   Lsn from{};
   Lsn to{};
-  std::uint64_t messages = 0;  ///< 0 for any number.
+  std::uint64_t messages = 0;
   std::uint64_t file_limit = 0;
   bool is_piece = false;  ///< It is shorter than the limits require, so that the sink can start on it sooner.
 };

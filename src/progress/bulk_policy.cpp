@@ -9,6 +9,8 @@ namespace {
 
 /// With larger messages, the walsender's system calls cost less than the copy through a file.
 constexpr std::uint64_t large_message = 768;
+/// Pieces hide half of that copy.
+constexpr std::uint64_t large_message_in_pieces = 2 * large_message;
 /// What the server stores beside each message.
 constexpr std::uint64_t row_overhead = 48;
 /// Rereading more than so many stretches for each one fetched eats up the gain.
@@ -33,9 +35,9 @@ Lsn goal(const BulkPolicy::Reader& reader, Lsn wal_end) noexcept {
 bool BulkPolicy::is_promising(const Reader& reader, Lsn wal_end) const noexcept {
   if (budget_ == 0 || is_a_trickle(reader.flow.bytes)) return false;
   const std::uint64_t to_go = distance(reader.position, goal(reader, wal_end));
-  // Short pieces hide half of the copy, and are in no danger of outgrowing their files.
+  // In a long backlog, rereading takes what little middling messages gain.
   const std::uint64_t too_large =
-      reader.takes_pieces() && to_go <= file_limit(reader) / 2 ? 2 * large_message : large_message;
+      reader.takes_pieces() && to_go <= file_limit(reader) / 2 ? large_message_in_pieces : large_message;
   if (reader.flow.mean_size() >= too_large || reader.open_bytes > smallest_backlog()) return false;
   // A streamed transaction may be as long as the whole backlog.
   return reader.open_bytes == 0 || to_go <= file_limit(reader);
@@ -45,15 +47,14 @@ std::optional<Stretch> BulkPolicy::first(const Reader& reader, const Backlog& ba
   const Lsn end = goal(reader, backlog.wal_end);
   const Lsn decoded = std::max(reader.position, reader.decoded_to);
   if (distance(decoded, end) < smallest_backlog() + 2 * distance(backlog.restart, decoded)) return std::nullopt;
-  std::optional<Stretch> first = stretch(reader.position, reader, backlog);
+  const std::optional<Stretch> first = stretch(reader.position, reader, backlog);
   if (!first || reader.decoded_to >= first->to) return std::nullopt;
-  if (reader.open_bytes == 0) return first;
-  first->messages = 0;  // all of the open transaction, or nothing
-  return first->to == end ? first : std::nullopt;
+  // An open transaction must come whole.
+  return reader.open_bytes == 0 || first->to == end ? first : std::nullopt;
 }
 
 std::optional<Stretch> BulkPolicy::next(const Reader& reader, const Backlog& fetched) const noexcept {
-  if (reader.open_bytes > 0 || reader.flow.mean_size() >= 2 * large_message) return std::nullopt;
+  if (reader.open_bytes > 0 || reader.flow.mean_size() >= large_message_in_pieces) return std::nullopt;
   const Lsn from = fetched.confirmed;
   const Lsn end = goal(reader, fetched.wal_end);
   const bool spares_a_walsender = end == reader.until;
@@ -73,7 +74,9 @@ std::optional<Stretch> BulkPolicy::stretch(Lsn from, const Reader& reader, const
   const bool rereading_pays = distance(backlog.restart, from) <= most_stretches_reread * limit ||
                               distance(backlog.restart, end) <= most_stretches_to_finish * limit;
   if (length == 0 || !rereading_pays) return std::nullopt;
-  const std::uint64_t messages = 1 + limit / 4 * 3 / (reader.flow.mean_size() + row_overhead);
+  // Messages may grow. But to stop short of the end of an open transaction is as bad as to outgrow the file.
+  const std::uint64_t room = reader.open_bytes == 0 ? limit / 4 * 3 : limit;
+  const std::uint64_t messages = 1 + room / (reader.flow.mean_size() + row_overhead);
 
   const std::uint64_t piece = std::max(distance(reader.position, end) / pieces, smallest_backlog());
   const bool is_piece =

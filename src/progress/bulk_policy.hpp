@@ -27,13 +27,14 @@ class BulkPolicy {
     std::uint64_t open_bytes = 0;  ///< Received of streamed transactions, which a fetch would send again.
     Lsn decoded_to{};  ///< Far past `position` while the walsender sends a large transaction that was not streamed.
     bool wants_pieces = false;
+    bool is_distant = false;  ///< Each connection then takes long to get up to speed, and a large file to arrive.
 
-    [[nodiscard]] bool takes_pieces() const noexcept { return wants_pieces && open_bytes == 0; }
+    [[nodiscard]] bool takes_pieces() const noexcept { return wants_pieces && !is_distant && open_bytes == 0; }
   };
 
   /// The server makes one file while we read another, but an open transaction comes in a single fetch.
   [[nodiscard]] std::uint64_t file_limit(const Reader& reader) const noexcept {
-    return reader.open_bytes > 0 ? budget_ : budget_ / 2;
+    return reader.open_bytes > 0 && !reader.is_distant ? budget_ : budget_ / 2;
   }
 
   /// Whether to ask the server at all. `wal_end` may be out of date.

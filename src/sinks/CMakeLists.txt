@@ -19,8 +19,8 @@ spillway_add_component(sqlite
   LINK SQLite::SQLite3 fmt::fmt)
 
 spillway_add_component(kafka
-  SOURCES kafka/checkpoint_topic.cpp kafka/client.cpp kafka/id_headers.cpp kafka/kafka_sink.cpp kafka/producer.cpp kafka/producer_pool.cpp
-          kafka/publisher.cpp
+  SOURCES kafka/checkpoint_topic.cpp kafka/client.cpp kafka/id_headers.cpp kafka/kafka_sink.cpp kafka/producer.cpp
+          kafka/producer_pool.cpp kafka/publisher.cpp
   PACKAGES fmt spdlog
   PKG_CONFIG rdkafka
   LINK fmt::fmt spdlog::spdlog)

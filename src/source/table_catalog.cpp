@@ -29,25 +29,24 @@ constexpr std::string_view parts_and_memberships = R"(
 // It takes the relation, the publications, and its columns' types, modifiers and base types. Planning it takes several
 // times as long as running it, and a mirror asks about every table.
 //
-// The first row is the mark: how many columns each file has, whether a column list may be hiding some, and which are
-// generated. Then come a row for each column, and one for each column of the primary key.
+// The mark says how many columns each file has, whether a column list may be hiding some, and which are generated.
 constexpr std::string_view prepare_description = R"(
   SET plan_cache_mode = force_generic_plan;
   PREPARE describe(oid, name[], oid[], int[], oid[]) AS {}
-  SELECT first, second FROM (
-    SELECT 1, 1, (coalesce(jsonb_object_agg(relfilenode, relnatts), '{{}}') ||
+  SELECT part, first, second FROM (
+    SELECT 'mark', 1, (coalesce(jsonb_object_agg(relfilenode, relnatts), '{{}}') ||
       jsonb_build_object('listed', EXISTS(SELECT FROM memberships WHERE listed), 'generated', ARRAY(
         SELECT DISTINCT attname FROM pg_attribute JOIN parts p ON p.oid = attrelid WHERE attgenerated <> '')))::text, NULL
     FROM parts
     UNION ALL
-    SELECT 2, n, nullif(format_type(declared, modifier), '???'), nullif(format_type(base, -1), '???')
+    SELECT 'column', n, nullif(format_type(declared, modifier), '???'), nullif(format_type(base, -1), '???')
     FROM unnest($3, $4, $5) WITH ORDINALITY c(declared, modifier, base, n)
     UNION ALL
-    SELECT 3, n, attname::text, CASE WHEN indimmediate THEN 'f' ELSE 't' END
+    SELECT 'key', n, attname::text, CASE WHEN indimmediate THEN 'f' ELSE 't' END
     FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) n
       JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
     WHERE indrelid = $1 AND indisprimary) answers(part, n, first, second)
-  ORDER BY part, n)";
+  ORDER BY n)";
 
 // Adding a column stores a constant default in `attmissingval`, and leaves that empty for NULL. But a rewrite empties
 // it too, so an empty one counts only if the file is older than the column: the mark has it, or it is the table's
@@ -129,9 +128,9 @@ TableDefinition Catalog::describe(const Relation& relation) {
                   fmt::join(declared, ","), fmt::join(modifiers, ","), fmt::join(bases, ",")));
   TableDefinition table;
   for (auto row : answers) {
-    if (table.mark.empty()) {
+    if (const std::string part = row.text(); part == "mark") {
       table.mark = row.text();
-    } else if (table.columns.size() < declared.size()) {
+    } else if (part == "column") {
       table.columns.push_back({row.text(), row.text()});
     } else {
       table.primary_key.push_back(row.text());

@@ -161,6 +161,21 @@ TEST(Bulk, GivesALoneTransactionTheWholeBudget) {
   EXPECT_LE(largest_temporary_file(cluster), scene.options.max_bulk_bytes);
 }
 
+TEST(Bulk, FitsItsFileWhenSmallTransactionsFollowAnOpenOne) {
+  Cluster cluster;  // so that the WAL is this test's alone
+  BulkScene scene(cluster);
+  scene.stream_eagerly();
+  scene.options.max_bulk_bytes = 16 * MiB;
+  // Far more to send than there is WAL.
+  scene.db.exec("create table swelling(n numeric); insert into swelling select 1e300 from generate_series(1, 10000)");
+  scene.db.exec(R"(do $$ begin for i in 1..700 loop
+                     insert into swelling select 1e300 from generate_series(1, 100); commit; end loop; end $$)");
+  std::this_thread::sleep_for(60ms);
+  EXPECT_EQ(scene.drain().size(), 80'000U);
+  EXPECT_GT(scene.stats.bulk_fetches, 0U) << scene.log.text();
+  EXPECT_FALSE(contains(cluster.log(), "exceeds"));
+}
+
 TEST(Bulk, AStopWhileWalIsFreedLeavesNoQueryBehind) {
   BulkScene scene;
   // A stand-in for long rereading, which the server does not give up just because its client has gone.

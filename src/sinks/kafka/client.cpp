@@ -97,7 +97,8 @@ Client::TopicState Client::look_up(rd_kafka_topic_t& topic, std::chrono::millise
 }
 
 void Client::check_not_refused(rd_kafka_topic_t& topic) {
-  if (is_permanent(look_up(topic, std::chrono::seconds(1)).error)) static_cast<void>(count_partitions(topic));
+  if (!is_permanent(look_up(topic, std::chrono::seconds(1)).error)) return;
+  static_cast<void>(count_partitions(topic));  // throws, unless the broker is only now creating it
 }
 
 int Client::count_partitions(rd_kafka_topic_t& topic) {

@@ -78,9 +78,9 @@ class KafkaSink final : public Sink {
   }
 
   CheckpointTopic& topic() {
-    if (!topic_)
-      topic_.emplace(config_, producers().first(), options_.topic_prefix + options_.checkpoint_topic, options_.name);
-    return *topic_;
+    if (topic_) return *topic_;
+    return topic_.emplace(config_, producers().first(), options_.topic_prefix + options_.checkpoint_topic,
+                          options_.name);
   }
 
   KafkaSinkOptions options_;

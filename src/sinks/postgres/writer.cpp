@@ -35,8 +35,8 @@ void Backlog::send() {
   bytes_ = 0;
 }
 
-Writer::Writer(Connection& connection, Backlog& backlog, sql::Mapping table, TableFacts facts)
-    : TableWriter(std::move(table)),
+Writer::Writer(Connection& connection, Backlog& backlog, sql::Mapping plan, TableFacts facts)
+    : TableWriter(std::move(plan)),
       connection_(connection),
       backlog_(backlog),
       facts_(std::move(facts)),

@@ -30,7 +30,7 @@ class Backlog {
 /// Turns one table's changes into a few statements: COPY for inserts, and a join for updates and deletes.
 class Writer final : public sql::TableWriter {
  public:
-  Writer(Connection& connection, Backlog& backlog, sql::Mapping table, TableFacts facts);
+  Writer(Connection& connection, Backlog& backlog, sql::Mapping plan, TableFacts facts);
 
   void insert(const Row& row, sql::Strictness strictness) override;
   void update(const Row& old, const Row& row, sql::Strictness strictness) override;

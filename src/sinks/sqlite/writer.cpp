@@ -49,8 +49,8 @@ Storage storage_in(const TableName& table, const Column& column, std::string_vie
                           quote(column.name), quote(table), declared));
 }
 
-Writer::Writer(Connection& connection, InsertQueue& queue, sql::Mapping table, std::vector<Storage> storage)
-    : TableWriter(std::move(table)),
+Writer::Writer(Connection& connection, InsertQueue& queue, sql::Mapping plan, std::vector<Storage> storage)
+    : TableWriter(std::move(plan)),
       connection_(connection),
       queue_(queue),
       storage_(std::move(storage)),

@@ -22,7 +22,7 @@ namespace spillway::sqlite {
 class Writer final : public sql::TableWriter {
  public:
   /// `storage` has an entry for each of the relation's columns.
-  Writer(Connection& connection, InsertQueue& queue, sql::Mapping table, std::vector<Storage> storage);
+  Writer(Connection& connection, InsertQueue& queue, sql::Mapping plan, std::vector<Storage> storage);
 
   void insert(const Row& row, sql::Strictness strictness) override;
   void update(const Row& old, const Row& row, sql::Strictness strictness) override;
