@@ -302,14 +302,14 @@ TEST_F(KafkaFaults, TakesNoMoreRecordsThanItsBufferHolds) {
   const kafka::Config config({{"bootstrap.servers", cluster.brokers()}, {"message.timeout.ms", "200"}},
                              Stream(options).options().logger);
   kafka::ProducerPool producers(config, 100'000);
-  std::vector<const kafka::Topic*> topics;
-  for (int n = 0; n < 100; ++n) topics.push_back(&producers.open(topic(std::to_string(n)), "a test"));
-  ASSERT_NE(&topics.front()->producer, &topics.back()->producer);
+  const auto open = [&](int n) -> const kafka::Topic& { return producers.open(topic(std::to_string(n)), "a test"); };
+  for (int n = 0; n < 100; ++n) open(n);
+  ASSERT_NE(&open(0).producer, &open(99).producer);
   // Tombstones, since librdkafka's own limit overlooks keys.
   const std::string key(10'000, 'k');
-  std::size_t taken = 0;
+  int taken = 0;
   const auto send_many = [&] {
-    for (; taken < 1000; ++taken) producers.send(taken % 2 == 0 ? *topics.front() : *topics.back(), {.key = key});
+    for (; taken < 1000; ++taken) producers.send(open(taken % 2 * 99), {.key = key});
   };
   EXPECT_THROW(send_many(), RetryLater);
   EXPECT_EQ(taken, 10);
