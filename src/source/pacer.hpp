@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -22,7 +23,8 @@ class Pacer {
   void on_message(std::size_t bytes) noexcept {
     since_keepalive_.add(bytes);
     burst_bytes_ += bytes;
-    typical_size_ += (static_cast<double>(bytes) - typical_size_) / 64;
+    samples_ = std::min(samples_ + 1, most_samples);
+    typical_size_ += (static_cast<double>(bytes) - typical_size_) / samples_;
   }
 
   /// A server sends one whenever it runs out of WAL.
@@ -35,11 +37,14 @@ class Pacer {
   [[nodiscard]] std::chrono::microseconds pause(std::chrono::microseconds lag) noexcept;
 
  private:
+  static constexpr int most_samples = 64;
+
   Link link_;
   std::chrono::microseconds pause_;
   Flow since_keepalive_;
   std::uint64_t burst_bytes_ = 0;
-  double typical_size_ = 0;  ///< Of recent messages.
+  double typical_size_ = 0;  ///< Of about the last `samples_` messages.
+  int samples_ = 0;
 };
 
 }  // namespace spillway::source

@@ -123,6 +123,10 @@ TEST(Pacing, PausesBrieflyAndOnlyWhereItHelps) {
   Pacer distant(Link::distant);
   EXPECT_EQ(pause_after(distant, 5000, 100, 10s), 0us);
 
+  Pacer fresh(Link::near);
+  fresh.on_message(21);
+  EXPECT_LE(pause_after(fresh, 1, 100 * KiB, 10s), 1ms) << "the very first large message";
+
   Pacer near(Link::near);
   EXPECT_LE(pause_after(near, 10, MiB, 10s), 1ms) << "large messages";
   for (int i = 0; i < 20; ++i) static_cast<void>(pause_after(near, 10, MiB, 10s));
