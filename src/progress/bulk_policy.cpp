@@ -74,8 +74,7 @@ std::optional<Stretch> BulkPolicy::stretch(Lsn from, const Reader& reader, const
   const bool rereading_pays = distance(backlog.restart, from) <= most_stretches_reread * limit ||
                               distance(backlog.restart, end) <= most_stretches_to_finish * limit;
   if (length == 0 || !rereading_pays) return std::nullopt;
-  // Messages may grow. But to stop short of the end of an open transaction is as bad as to outgrow the file.
-  const std::uint64_t room = reader.open_bytes == 0 ? limit / 4 * 3 : limit;
+  const std::uint64_t room = limit / 4 * 3;  // later messages may be larger
   const std::uint64_t messages = 1 + room / (reader.flow.mean_size() + row_overhead);
 
   const std::uint64_t piece = std::max(distance(reader.position, end) / pieces, smallest_backlog());

@@ -313,7 +313,7 @@ TEST(BulkPolicy, TakesOverAnOpenTransactionOnlyEarlyAndToItsEnd) {
   EXPECT_FALSE(bulk.is_promising(reader, mib(1100)));
   EXPECT_FALSE(bulk.is_promising({.flow = small_messages, .open_bytes = 100 * MiB}, mib(500)));
   EXPECT_FALSE(bulk.is_promising({.flow = small_messages, .open_bytes = 2 * MiB, .is_distant = true}, mib(600)));
-  EXPECT_EQ(bulk.first(reader, backlog(10, 10, 500)).value().messages, 512 * MiB / 256 + 1);
+  EXPECT_EQ(bulk.first(reader, backlog(10, 10, 500)).value().messages, 384 * MiB / 256 + 1);
   EXPECT_FALSE(bulk.first(reader, backlog(10, 10, 600))) << "where the server has a lower limit";
   EXPECT_TRUE(bulk.first(reader, {mib(10), mib(10), mib(1000), bulk.file_limit(reader)}));
   EXPECT_FALSE(bulk.next(reader, backlog(10, 500, 1000))) << "its file may take the whole budget";
